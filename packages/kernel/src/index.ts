@@ -1,1 +1,11 @@
-export {}
+export {
+  type BalancedSize,
+  balanceScaleDown,
+  balanceScaleUp,
+  type GrowableGroup,
+  type ShrinkableGroup,
+} from "./balance.ts"
+export { parseQuantity, type Quantity } from "./quantity.ts"
+export { compareNodes } from "./similarity/compare.ts"
+export { indexSimilar } from "./similarity/index-similar.ts"
+export type * from "./similarity/types.ts"
