@@ -1,0 +1,38 @@
+import type { Limit, Region } from "./region.ts"
+import type { Cloud, LaunchRequest, PlacementGroup, PlacementStrategy } from "./types.ts"
+
+/** A cloud's documented limits for a new placement group. */
+export function placementRules(
+  cloud: Cloud,
+  strategy: PlacementStrategy,
+  partitions?: number,
+): Pick<PlacementGroup, "strategy" | "partitions" | "zoneLimit" | "limit"> {
+  if (strategy === "cluster") return cloud === "aws" ? { strategy } : { strategy, limit: 1500 }
+  if (cloud === "gcp") return { strategy, partitions: partitions ?? (strategy === "spread" ? 8 : 2), limit: 256 }
+  return strategy === "spread" ? { strategy, zoneLimit: 7 } : { strategy, partitions: partitions ?? 2 }
+}
+
+/** What a launch's placement group allows. A cluster group is pinned to the zone of its members. */
+export function placementLimits(region: Region, request: LaunchRequest): Limit[] {
+  const group = region.placementGroups.get(request.placementGroup ?? "")
+  if (!group) return []
+  if (region.types.get(request.type)?.placementStrategies?.includes(group.strategy) === false) {
+    return [[0, { reason: "placement-unsupported" }]]
+  }
+  const membersIn = (zone: string): number => region.machines.count("placementZone", `${group.id}/${zone}`)
+  const here = membersIn(request.zone)
+  const everywhere = region.zones.reduce((sum, zone) => sum + membersIn(zone), 0)
+  if (group.strategy === "cluster" && everywhere > here) return [[0, { reason: "placement-zone" }]]
+  const room = Math.min((group.zoneLimit ?? Infinity) - here, (group.limit ?? Infinity) - everywhere)
+  return [[Math.max(0, room), { reason: "placement-full" }]]
+}
+
+/** The emptiest partition in the zone, where the group has partitions. */
+export function choosePartition(region: Region, request: LaunchRequest): number | undefined {
+  const group = region.placementGroups.get(request.placementGroup ?? "")
+  if (!group?.partitions) return undefined
+  const sizes = Array.from({ length: group.partitions }, (_, index) =>
+    region.machines.count("partition", `${group.id}/${request.zone}/${index + 1}`),
+  )
+  return sizes.indexOf(Math.min(...sizes)) + 1
+}
