@@ -1,1 +1,19 @@
-export {}
+/**
+ * The Promise API.
+ *
+ * @module fleetkit
+ */
+export type * from "./api/promise-types.ts"
+export type * from "./api/types.ts"
+export type * from "./catalog/types.ts"
+export type { Driver } from "./driver/driver.ts"
+export { type ErrorDetails, type ErrorTag, FleetkitError, type Problem } from "./errors.ts"
+export { folderJournal } from "./journal/folder.ts"
+export { type Journal, type JournalEntry, memoryJournal } from "./journal/journal.ts"
+export type { Json, Labels, Market, Node, NodePlacement, NodeState, PlacementGroup, Refusal, Scope } from "./model.ts"
+export type * from "./plan/types.ts"
+export type { Clock } from "./runtime/clock.ts"
+export type { RetryOptions } from "./runtime/retry.ts"
+export type { Telemetry } from "./runtime/telemetry.ts"
+export type * from "./spec/cloud-blocks.ts"
+export type * from "./spec/types.ts"

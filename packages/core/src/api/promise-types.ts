@@ -1,0 +1,63 @@
+import type { Catalog } from "../catalog/types.ts"
+import type { Node, PlacementGroup } from "../model.ts"
+import type { Plan } from "../plan/types.ts"
+import type { FleetSpec, PlacementQuery } from "../spec/types.ts"
+import type { FleetStatus, PlacementGroupSpec, PlanOptions, ReleaseReport, Report, RunOptions } from "./types.ts"
+
+/** Lets a caller stop a call. It then rejects with an `Aborted` error that carries the machines so far. */
+export interface Abortable {
+  /** Stops the call. */
+  readonly signal?: AbortSignal
+}
+
+/** Gets a machine ready to go, and says whether it may. `signal` aborts when the hook's time is up. */
+export type DrainHook = (node: Node, signal: AbortSignal) => boolean | Promise<boolean>
+
+/** Options for a call that changes a fleet. */
+export interface ChangeOptions extends RunOptions<DrainHook>, Abortable {}
+
+/** A client for one owner's fleets in one region. Every method rejects with a {@link FleetkitError}. */
+export interface Fleetkit {
+  /** Says what an apply would do, and changes nothing. */
+  plan(spec: FleetSpec, options?: PlanOptions & Abortable): Promise<Plan>
+  /**
+   * Makes the fleet match a spec. Given a plan, it never removes more than the plan showed or passes its cost
+   * ceiling, and refuses it as stale if the cloud has moved that far.
+   */
+  apply(target: FleetSpec | Plan, options?: PlanOptions & ChangeOptions): Promise<Report>
+  /**
+   * Launches `capacity.total` more for a job. Repeating a key launches nothing and returns its survivors, and `apply`
+   * never removes these machines. Ids come back at once; see {@link Fleetkit.waitForAddresses}.
+   */
+  acquire(spec: FleetSpec, key: string, options?: Pick<PlanOptions, "cooldowns"> & ChangeOptions): Promise<Report>
+  /** Ends these machines and no others. A managed group does not replace them. */
+  release(name: string, ids: readonly string[], options?: ChangeOptions): Promise<ReleaseReport>
+  /** Waits until each machine is running with an address, or has ended, and returns the live ones. */
+  waitForAddresses(
+    name: string,
+    ids: readonly string[],
+    options?: Pick<ChangeOptions, "timeoutSeconds" | "signal">,
+  ): Promise<readonly Node[]>
+  /** The fleet as the cloud has it. Given the spec, weights are the spec's; given the name, those at launch. */
+  status(fleet: string | FleetSpec, options?: Abortable): Promise<FleetStatus>
+  /** Every fleet of this owner that the cloud lists, by name. */
+  list(options?: Abortable): Promise<readonly FleetStatus[]>
+  /** Removes everything that the fleet owns, and nothing that it borrowed. */
+  destroy(name: string, options?: ChangeOptions): Promise<Report>
+  /** What the region sells. Save it as JSON to give a driver later. */
+  catalog(options?: Abortable): Promise<Catalog>
+  /** Placement groups that outlive any one fleet. */
+  readonly placementGroups: PlacementGroups
+}
+
+/** Placement groups as resources of their own, so that several fleets can share one. */
+export interface PlacementGroups {
+  /** Makes the group, or returns it if this owner already has it as described. */
+  ensure(spec: PlacementGroupSpec, options?: Abortable): Promise<PlacementGroup>
+  /** The one group that matches, whoever owns it. None, or several, is an error that lists the candidates. */
+  find(query: PlacementQuery, options?: Abortable): Promise<PlacementGroup>
+  /** The groups that this owner made with `ensure`. */
+  list(options?: Abortable): Promise<readonly PlacementGroup[]>
+  /** Deletes a group that this owner made with `ensure`. Resolves to false if there is none of that name. */
+  remove(name: string, options?: Abortable): Promise<boolean>
+}

@@ -1,0 +1,14 @@
+/**
+ * For writing a driver: the ports, and the request plumbing that every driver shares.
+ *
+ * @module fleetkit/driver
+ */
+export { type Call, type Caller, type CallerOptions, loadOptional, makeCaller } from "./driver/caller.ts"
+export type * from "./driver/driver.ts"
+export type * from "./driver/groups.ts"
+export type * from "./driver/nodes.ts"
+export type * from "./driver/placement.ts"
+export type * from "./driver/templates.ts"
+export { refuse } from "./errors.ts"
+export { journalFailure, journalRecordName } from "./journal/store.ts"
+export type { RateLimit } from "./runtime/token-bucket.ts"

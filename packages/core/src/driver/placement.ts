@@ -1,0 +1,48 @@
+import type { Labels, PlacementGroup } from "../model.ts"
+import type { PlacementQuery, PlacementSettings, PlacementStrategy } from "../spec/types.ts"
+import type { CloudEffect, Selector } from "./driver.ts"
+import type { MachineRef } from "./nodes.ts"
+
+/** Placement groups. */
+export interface PlacementPort {
+  /** The rules that core checks at plan time. */
+  readonly capabilities: PlacementCapabilities
+  /** The groups that Fleetkit made. Called for every destroy, whether or not the fleet has one. */
+  list(selector: Selector): CloudEffect<readonly PlacementGroup[]>
+  /** The groups that match, which may be none. `{ match: {} }` is all of them. */
+  find(query: PlacementQuery): CloudEffect<readonly PlacementGroup[]>
+  /** Every machine in the group that has not ended, whoever owns it. */
+  members(group: PlacementGroup): CloudEffect<readonly MachineRef[]>
+  /** Makes the group. One that already has this name, strategy and labels is returned; any other is a `Conflict`. */
+  create(request: PlacementRequest): CloudEffect<PlacementGroup>
+  /** Deletes it. Already gone is a success, but it may be too new to be known. Still in use is a `Conflict`. */
+  remove(request: { readonly token: string; readonly group: PlacementGroup }): CloudEffect<void>
+}
+
+/** What a cloud's placement groups allow. */
+export interface PlacementCapabilities {
+  /** The strategies that it has. Any other is refused. */
+  readonly strategies: Readonly<Partial<Record<PlacementStrategy, PlacementRules>>>
+  /** Whether a machine can use a reservation only if both lie in the same placement group, or both in none. */
+  readonly reservationsMustMatch: boolean
+}
+
+/** The limits of one strategy. */
+export interface PlacementRules {
+  /** The most machines in each zone. */
+  readonly maxPerZone?: number
+  /** The most machines in all. */
+  readonly maxMachines?: number
+  /** The most partitions. */
+  readonly maxPartitions?: number
+}
+
+/** A placement group to make. */
+export interface PlacementRequest extends PlacementSettings {
+  /** A random UUID: the idempotency token. */
+  readonly token: string
+  /** A valid name of at most 45 characters. */
+  readonly name: string
+  /** Its marks, and the user's labels. */
+  readonly labels: Labels
+}

@@ -1,0 +1,2 @@
+/** The user's own node groups. */
+export interface NodeGroupPort {}

@@ -1,0 +1,47 @@
+import * as EffectClock from "effect/Clock"
+import * as Context from "effect/Context"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+
+/** A source of time, so that a test can run minutes of waiting in an instant. */
+export interface Clock {
+  /** Milliseconds since 1970. */
+  now(): number
+  /** Resolves after `ms`. Once `signal` aborts, it need never settle. */
+  sleep(ms: number, signal?: AbortSignal): Promise<void>
+  /** Called around real I/O. A virtual clock stands still until the returned function is called. */
+  hold?(): () => void
+}
+
+const Hold = Context.Reference<() => () => void>("fleetkit/Hold", { defaultValue: () => () => () => {} })
+
+/** Runs real I/O, with any virtual clock stopped meanwhile. */
+export function io<A, E>(
+  run: (signal: AbortSignal) => PromiseLike<A>,
+  onError: (thrown: unknown) => E,
+): Effect.Effect<A, E> {
+  return Effect.acquireUseRelease(
+    Hold.use((hold) => Effect.sync(hold)),
+    () => Effect.tryPromise({ try: run, catch: onError }),
+    (release) => Effect.sync(release),
+  )
+}
+
+export function withClock(clock: Clock): <A, E>(effect: Effect.Effect<A, E>) => Effect.Effect<A, E> {
+  const millis = (): number => clock.now()
+  const nanos = (): bigint => BigInt(Math.round(clock.now())) * 1_000_000n
+  const service: EffectClock.Clock = {
+    currentTimeMillisUnsafe: millis,
+    currentTimeMillis: Effect.sync(millis),
+    currentTimeNanosUnsafe: nanos,
+    currentTimeNanos: Effect.sync(nanos),
+    monotonicTimeNanosUnsafe: nanos,
+    monotonicTimeNanos: Effect.sync(nanos),
+    sleep: (duration) => Effect.promise((signal) => clock.sleep(Duration.toMillis(duration), signal)),
+  }
+  return (effect) =>
+    effect.pipe(
+      Effect.provideService(EffectClock.Clock, service),
+      Effect.provideService(Hold, () => clock.hold?.() ?? (() => {})),
+    )
+}

@@ -1,0 +1,37 @@
+import * as Context from "effect/Context"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Schedule from "effect/Schedule"
+
+/** How often, and how patiently, a request is sent again. */
+export interface RetryOptions {
+  /** The most attempts for one request; 10 when absent. */
+  readonly attempts?: number
+  /** The first pause, which doubles each time; 0.25 when absent. */
+  readonly initialDelaySeconds?: number
+  /** The longest pause; 20 when absent. */
+  readonly maxDelaySeconds?: number
+}
+
+export const Retries: Context.Reference<RetryOptions> = Context.Reference("fleetkit/Retries", {
+  defaultValue: (): RetryOptions => ({}),
+})
+
+/** No request outlives this, which is what lets the journal give up on a step. */
+export const LONGEST_REQUEST_MS = 30_000
+
+/** The time after which no write may be sent: the deadline of the journal step being run. */
+export const SendBy: Context.Reference<number> = Context.Reference("fleetkit/SendBy", { defaultValue: () => Infinity })
+
+/** Runs `effect` again, with jittered exponential pauses and a bound, while `retryable` says so. */
+export function retrying<A, E>(effect: Effect.Effect<A, E>, retryable: (error: E) => boolean): Effect.Effect<A, E> {
+  return Retries.use(({ attempts = 10, initialDelaySeconds = 0.25, maxDelaySeconds = 20 }) => {
+    const schedule = Schedule.exponential(initialDelaySeconds * 1000).pipe(
+      Schedule.modifyDelay(({ duration }) =>
+        Effect.succeed(Math.min(Duration.toMillis(duration), maxDelaySeconds * 1000)),
+      ),
+      Schedule.jittered,
+    )
+    return Effect.retry(effect, { schedule, times: attempts - 1, while: retryable })
+  })
+}
