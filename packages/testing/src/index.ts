@@ -1,1 +1,11 @@
-export {}
+export type { Call, CallHooks, CallRequest } from "./model/calls.ts"
+export type { CatalogType, RegionCatalog } from "./model/catalog.ts"
+export type { Controls, Preemption, PriceChange } from "./model/controls.ts"
+export type * from "./model/scenario.ts"
+export type { Switches } from "./model/switches.ts"
+export type { Leftover, Truth } from "./model/truth.ts"
+export type { Cloud, EndReason, Group, Machine, MachineState, Market } from "./model/types.ts"
+export type { PlacementGroup, PlacementStrategy, Resource, Tags } from "./model/types.ts"
+export type { SimulatorServer } from "./server.ts"
+export { createSimulator, type Simulator, type SimulatorOptions } from "./simulator.ts"
+export { type VirtualClock, virtualClock } from "./virtual-clock.ts"

@@ -1,0 +1,169 @@
+import { FleetkitError, type Problem } from "@fleetkit/core"
+import * as Result from "effect/Result"
+import * as Schema from "effect/Schema"
+import * as SchemaIssue from "effect/SchemaIssue"
+import { DEFAULT_SWITCHES, SWITCH_CHOICES, type Switches } from "./switches.ts"
+
+type AnySchema = Schema.Codec<unknown, unknown>
+
+/** An object with some required fields and some optional ones. */
+function object(required: Record<string, AnySchema>, optional: Record<string, AnySchema> = {}): AnySchema {
+  const optionalFields = Object.entries(optional).map(([key, schema]) => [key, Schema.optional(schema)] as const)
+  return Schema.Struct({ ...required, ...Object.fromEntries(optionalFields) })
+}
+
+const MAX_MACHINES = 100_000
+
+const list = Schema.Array
+const text = Schema.NonEmptyString
+const flag = Schema.Boolean
+const amount = Schema.Finite.check(Schema.isGreaterThanOrEqualTo(0))
+const rate = amount.check(Schema.isLessThanOrEqualTo(1))
+const count = Schema.Int.check(Schema.isGreaterThanOrEqualTo(0))
+const between = (minimum: number, maximum: number): AnySchema =>
+  Schema.Int.check(Schema.isBetween({ minimum, maximum }))
+const ordinal = Schema.Int.check(Schema.isGreaterThanOrEqualTo(1))
+const tags = Schema.Record(Schema.String, Schema.String)
+const cloud = Schema.Literals(["aws", "gcp"])
+const market = Schema.Literals(["on-demand", "spot"])
+const strategy = Schema.Literals(["cluster", "spread", "partition"])
+const kind = Schema.Literals(["throttle", "server-error", "server-error-after", "lost-request", "lost-reply", "error"])
+const taint = Schema.String.check(Schema.isPattern(/^[^=:]+=[^:]*:(NoSchedule|PreferNoSchedule|NoExecute)$/))
+
+function switchSchema(name: keyof Switches): AnySchema {
+  const choices = SWITCH_CHOICES[name]
+  if (choices) return Schema.Literals(choices)
+  const value: unknown = DEFAULT_SWITCHES[name]
+  return Array.isArray(value) ? list(text) : typeof value === "number" ? amount : flag
+}
+
+const switchNames = Object.keys(DEFAULT_SWITCHES) as (keyof Switches)[]
+const selector = { type: text, zone: text, market }
+const located = { type: text, zone: text }
+
+const faults = object(
+  {},
+  {
+    throttleRate: rate,
+    serverErrorRate: rate,
+    lostReplyRate: rate,
+    shortPageRate: rate,
+    emptyPageRate: rate,
+    failedStartRate: rate,
+    script: list(
+      object(
+        { kind },
+        // prettier-ignore
+        { code: text, message: Schema.String, status: between(400, 599), inReply: flag,
+          action: text, cloud, write: flag, nth: ordinal, times: ordinal },
+      ),
+    ),
+  },
+)
+
+export const scenarioSchema: AnySchema = object(
+  {},
+  {
+    readLagSeconds: amount,
+    readLagMode: Schema.Literals(["exact", "random"]),
+    startSeconds: amount,
+    stopSeconds: amount,
+    spotPriceSwing: rate,
+    stock: list(object({ count }, selector)),
+    quotas: list(object({ vcpus: count }, { market, family: text, region: text, metric: text })),
+    outages: list(text),
+    faults,
+    subnets: list(object({ zone: text }, { id: text, network: text, addresses: count, tags })),
+    templates: list(
+      object(
+        { cloud, name: text },
+        { id: text, region: text, data: Schema.Record(Schema.String, Schema.Unknown), tags },
+      ),
+    ),
+    placementGroups: list(
+      object(
+        { name: text, strategy },
+        { id: text, region: text, partitions: between(1, 8), shared: flag, tags, description: Schema.String },
+      ),
+    ),
+    reservations: list(
+      object({ ...located, count }, { id: text, name: text, targeted: flag, placementGroup: text, tags }),
+    ),
+    machines: list(
+      object(located, {
+        count: between(0, MAX_MACHINES),
+        market,
+        tags,
+        placementGroup: text,
+        hidden: flag,
+        protected: flag,
+      }),
+    ),
+    nodeGroups: list(
+      object(
+        { ...located, name: text, size: between(0, MAX_MACHINES) },
+        { min: count, max: count, market, labels: tags, taints: list(taint), tags },
+      ),
+    ),
+    switches: object({}, Object.fromEntries(switchNames.map((name) => [name, switchSchema(name)]))),
+  },
+)
+
+export const preemptionSchema: AnySchema = object({}, { type: text, zone: text, ids: list(text), count })
+
+export const priceSchema: AnySchema = object({ type: text, market, price: amount }, { zone: text })
+
+const catalog = object({
+  provider: cloud,
+  region: text,
+  zones: list(object({ name: text }, { id: text })),
+  machineTypes: list(
+    object(
+      {
+        name: text,
+        vcpu: amount,
+        memoryMiB: amount,
+        arch: text,
+        offerings: list(object({ zone: text }, { onDemandPrice: amount, spotPrice: amount })),
+      },
+      { gpus: object({ model: text, count: amount }), burstable: flag, placementStrategies: list(text) },
+    ),
+  ),
+})
+
+export const optionsSchema: AnySchema = object({}, { catalogs: list(catalog), seed: Schema.Int })
+
+const SHOWN_PROBLEMS = 10
+
+/** Throws `InvalidSpec` when there is any problem. */
+export function refuseProblems(subject: string, problems: readonly Problem[]): void {
+  if (problems.length === 0) return
+  const lines = problems
+    .slice(0, SHOWN_PROBLEMS)
+    .map(({ field, message }) => (field ? `${field}: ${message}` : message))
+  if (problems.length > SHOWN_PROBLEMS) lines.push(`and ${problems.length - SHOWN_PROBLEMS} more`)
+  throw new FleetkitError("InvalidSpec", [`Invalid ${subject}:`, ...lines].join("\n  "), { problems })
+}
+
+/** Throws `InvalidSpec`, naming each field, unless `input` has the schema's shape. */
+export function checkShape(
+  subject: string,
+  schema: AnySchema,
+  input: unknown,
+  extra: "error" | "ignore" = "error",
+): void {
+  const result = Schema.decodeUnknownResult(schema)(input, { errors: "all", onExcessProperty: extra })
+  if (Result.isSuccess(result)) return
+  const { issues } = SchemaIssue.makeFormatterStandardSchemaV1()(result.failure.issue)
+  const problems = issues.map(({ path = [], message }) => ({
+    field: path.map(segment).join("").replace(/^\./, ""),
+    message: message.replace(" | undefined", "").replace("Expected no excess property", "Unknown field"),
+  }))
+  refuseProblems(subject, problems)
+}
+
+function segment(step: PropertyKey | { readonly key: PropertyKey }): string {
+  const key = typeof step === "object" ? step.key : step
+  if (typeof key === "number") return `[${key}]`
+  return /^\w+$/.test(String(key)) ? `.${String(key)}` : `[${JSON.stringify(String(key))}]`
+}

@@ -1,0 +1,73 @@
+import { FleetkitError } from "@fleetkit/core"
+import { createAwsFace } from "./ec2/face.ts"
+import type { Call, CallHooks } from "./model/calls.ts"
+import type { RegionCatalog } from "./model/catalog.ts"
+import { type Controls, createControls } from "./model/controls.ts"
+import type { Scenario } from "./model/scenario.ts"
+import { checkShape, optionsSchema } from "./model/schemas.ts"
+import { createWorld } from "./model/setup.ts"
+import { createTruth, type Truth } from "./model/truth.ts"
+import type { World } from "./model/world.ts"
+import { serve, type SimulatorServer } from "./server.ts"
+
+/** What a simulator starts from. */
+export interface SimulatorOptions {
+  /** Regions to add. Each replaces its provider's built-in region of the same name. */
+  readonly catalogs?: readonly RegionCatalog[] | undefined
+  /** What the account holds, and what goes wrong. */
+  readonly scenario?: Scenario | undefined
+  /** Decides ids, arbitrary choices and faults; 1 by default. */
+  readonly seed?: number | undefined
+  /** Real time by default. Give the code under test the same clock. */
+  readonly clock?: { now(): number } | undefined
+}
+
+/** A simulated AWS account and Google Cloud project. */
+export interface Simulator extends Controls {
+  /** Answers a request to either cloud. A lost connection is `Response.error()`, and an unknown request a 501. */
+  fetch(request: Request): Promise<Response>
+  /** Listens on 127.0.0.1, on a free port unless one is given. */
+  serve(port?: number): Promise<SimulatorServer>
+  /** Every call so far, oldest first. */
+  readonly calls: readonly Call[]
+  /** Adds hooks around every call, and returns the function that removes them. */
+  onCall(hooks: CallHooks): () => void
+  /** What really exists. */
+  readonly truth: Truth
+}
+
+const worlds = new WeakMap<Simulator, World>()
+
+/** The model behind a simulator, for faces that are not reached over HTTP. */
+export function worldOf(simulator: Simulator): World {
+  const world = worlds.get(simulator)
+  if (!world) throw new FleetkitError("InvalidSpec", "Expected a simulator made by createSimulator.")
+  return world
+}
+
+/** Makes a simulated cloud. A bad scenario or catalog throws `InvalidSpec`, naming the field. */
+export function createSimulator(options: SimulatorOptions = {}): Simulator {
+  checkShape("simulator options", optionsSchema, options, "ignore")
+  const { catalogs = [], scenario = {}, seed = 1, clock = Date } = options
+  const world = createWorld(catalogs, clock, seed)
+  const aws = createAwsFace(world)
+  const gce = async (request: Request): Promise<Response> =>
+    world.calls.unhandled({ cloud: "gcp", action: request.method, write: false, params: {} })
+  const fetch = (request: Request): Promise<Response> =>
+    new URL(request.url).pathname.startsWith("/compute/") ? gce(request) : aws(request)
+
+  const simulator: Simulator = {
+    ...createControls(world),
+    fetch,
+    serve: (port = 0) => serve(fetch, port),
+    calls: world.calls.log,
+    onCall(hooks) {
+      world.calls.hooks.add(hooks)
+      return () => void world.calls.hooks.delete(hooks)
+    },
+    truth: createTruth(world),
+  }
+  simulator.update(scenario)
+  worlds.set(simulator, world)
+  return simulator
+}
