@@ -1,0 +1,47 @@
+import { createRequire } from "node:module"
+import { solve as solveWithYalps } from "yalps"
+import type { Offering } from "../../packages/kernel/src/index.ts"
+
+/** The cheapest cost by a general integer-program solver, or undefined if it reached its time limit. */
+export type Peer = (offerings: readonly Offering[], target: number, limitMs: number) => number | undefined
+
+interface Highs {
+  solve(model: string, options: object): { Status: string; Columns: Record<string, { Primal: number }> }
+}
+
+/** Loads HiGHS, set to prove optimality. Presolve is off because it is several times slower on these problems. */
+export async function loadHighs(): Promise<Peer> {
+  const highs = await (createRequire(import.meta.url)("highs") as () => Promise<Highs>)()
+  return (offerings, target, limitMs) => {
+    const sum = (field: "weight" | "price"): string => offerings.map((each, i) => `${each[field]} x${i}`).join(" + ")
+    const bounds = offerings.flatMap(({ max }, i) => (max === undefined ? [] : [`0 <= x${i} <= ${max}`]))
+    const model = [
+      `Minimize\n cost: ${sum("price")}`,
+      `Subject To\n capacity: ${sum("weight")} >= ${target}`,
+      `Bounds\n ${bounds.join("\n ")}`,
+      `General\n ${offerings.map((_, i) => `x${i}`).join(" ")}\nEnd`,
+    ].join("\n")
+    const options = { mip_rel_gap: 0, mip_abs_gap: 0, presolve: "off", time_limit: limitMs / 1000 }
+    const { Status, Columns } = highs.solve(model, options)
+    if (Status === "Time limit reached") return undefined
+    if (Status !== "Optimal") throw new Error(`highs ended with the status "${Status}"`)
+    return offerings.reduce((cost, { price }, i) => cost + price * Math.round(Columns[`x${i}`]!.Primal), 0)
+  }
+}
+
+/** YALPS has no bounds on variables, so each cap is a constraint. */
+export const yalps: Peer = (offerings, target, limitMs) => {
+  const constraints = new Map<string, { min?: number; max?: number }>([["capacity", { min: target }]])
+  const variables = offerings.map(({ weight, price, max }, i): [number, Record<string, number>] => {
+    if (max === undefined) return [i, { capacity: weight, cost: price }]
+    constraints.set(`cap${i}`, { max })
+    return [i, { capacity: weight, cost: price, [`cap${i}`]: 1 }]
+  })
+  const solution = solveWithYalps(
+    { direction: "minimize", objective: "cost", constraints, variables, integers: true },
+    { timeout: limitMs, maxIterations: Infinity },
+  )
+  if (solution.status === "timedout") return undefined
+  if (solution.status !== "optimal") throw new Error(`yalps ended with the status "${solution.status}"`)
+  return solution.variables.reduce((cost, [i, count]) => cost + offerings[i]!.price * Math.round(count), 0)
+}
