@@ -1,0 +1,55 @@
+// Helpers for values of unknown shape, and for naming them in messages.
+import type { Problem } from "../errors.ts"
+
+export const isList = (value: unknown): value is readonly unknown[] => Array.isArray(value)
+
+export const isRecord = (value: unknown): value is Readonly<Record<string, unknown>> =>
+  Object.prototype.toString.call(value) === "[object Object]"
+
+/** Sets an own property, even one called `__proto__`. */
+export function setOwn(record: Record<string, unknown>, key: string, value: unknown): void {
+  if (key !== "__proto__") record[key] = value
+  else Object.defineProperty(record, key, { value, enumerable: true, writable: true, configurable: true })
+}
+
+// Controls, line separators, and the invisible characters that hide or reorder text.
+const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\u00a0]/gu
+
+/** Outside text with nothing left in it that a terminal would obey or hide. */
+export const printable = (text: string): string =>
+  text.replaceAll(UNPRINTABLE, (character) => `\\u${character.codePointAt(0)!.toString(16).padStart(4, "0")}`)
+
+/** A value as a message quotes it: short, on one line and harmless. */
+export function show(value: unknown): string {
+  if (typeof value === "string")
+    return printable(JSON.stringify(value.length > 80 ? `${value.slice(0, 77)}...` : value))
+  if (Array.isArray(value)) return value.length === 0 ? "an empty list" : "a list"
+  if (isRecord(value)) return Object.keys(value).length === 0 ? "an empty mapping" : "a mapping"
+  if (typeof value === "number" || typeof value === "boolean" || value === null || value === undefined)
+    return `${value}`
+  return `a ${Object.prototype.toString.call(value).slice("[object ".length, -1)}`
+}
+
+/** A path as a user would write it, such as `machines[1].weight` or `labels["a.b"]`. */
+export function fieldName(path: readonly (string | number)[]): string {
+  const parts = path.map((key) =>
+    typeof key === "string" && /^[\w$-]{1,80}$/u.test(key) ? `.${key}` : `[${show(key)}]`,
+  )
+  return parts.join("").replace(/^\./u, "")
+}
+
+/** `a, b or c`. */
+export const listWords = (words: readonly string[], last: "and" | "or"): string =>
+  words.length < 2 ? words.join("") : `${words.slice(0, -1).join(", ")} ${last} ${words.at(-1)}`
+
+/** A problem for each item that an earlier one already has. */
+export function repeats(items: readonly unknown[], field: (index: number) => string): Problem[] {
+  const firstAt = new Map<unknown, number>()
+  const problems: Problem[] = []
+  items.forEach((item, index) => {
+    const first = firstAt.get(item)
+    if (first !== undefined) problems.push({ field: field(index), message: `${show(item)} repeats ${field(first)}` })
+    else if (item !== undefined) firstAt.set(item, index)
+  })
+  return problems
+}

@@ -1,0 +1,84 @@
+import type { FleetStatus, Report } from "../api/types.ts"
+import type { Node } from "../model.ts"
+import { MOST_ITEMS, MOST_ROWS, refusalList, stepList, warningList, zoneBars } from "./sections.ts"
+import { amount, byText, type FormatOptions, groupBy, Page, plural, sample, sum, toned } from "./style.ts"
+
+/** What a run did, and the fleet that it left, for a terminal. Long lists are cut. */
+export function formatReport(report: Report, options: FormatOptions = {}): string {
+  const page = new Page(options)
+  fleet(page, report.name, report.nodes)
+  stepList(page, "Steps", report.steps)
+  refusalList(page, report.refusals)
+  page.list(
+    "Not removed",
+    groupBy(report.kept, ({ reason }) => reason),
+    MOST_ITEMS,
+    (group) =>
+      page.item(`${group[0].reason}: ${plural(group.length, "machine")} (${sample(group.map(({ id }) => id))})`),
+  )
+  warningList(page, report.warnings)
+  const changed = report.steps.length + report.launched.length + report.removed.length > 0
+  page.line()
+  page.line(
+    toned(
+      "bold",
+      changed
+        ? `Launched ${plural(report.launched.length, "machine")}, removed ${amount(report.removed.length)}.`
+        : "No changes.",
+    ),
+    toned("red", report.shortfall > 0 ? ` Short by ${plural(report.shortfall, "unit")}.` : ""),
+    toned("yellow", report.blocked > 0 ? ` ${plural(report.blocked, "removal")} blocked.` : ""),
+  )
+  return page.toString()
+}
+
+/** A fleet as the cloud has it, for a terminal. Long lists are cut. */
+export function formatStatus(status: FleetStatus, options: FormatOptions = {}): string {
+  const page = new Page(options)
+  fleet(page, status.name, status.nodes)
+  page.list("Also owns", status.resources, MOST_ITEMS, ({ resource, id }) => page.item(`${resource} ${id}`))
+  refusalList(page, status.refusals)
+  stepList(page, "Left open by an interrupted run", status.openSteps)
+  return page.toString()
+}
+
+const weigh = (nodes: readonly Node[]): number => sum(nodes, ({ weight }) => weight)
+
+function fleet(page: Page, name: string, nodes: readonly Node[]): void {
+  const units = nodes.every(({ weight }) => weight === 1) ? "" : `, ${plural(weigh(nodes), "unit")}`
+  page.line(
+    toned("bold", `Fleet ${name}`),
+    `: ${nodes.length === 0 ? "no machines" : plural(nodes.length, "machine")}${units}`,
+  )
+  if (nodes.length === 0) return
+  const holdings = groupBy(nodes, ({ market, zone }) => `${market} ${zone}`).map((group) => ({
+    ...group[0],
+    machines: group.length,
+    units: weigh(group),
+  }))
+  zoneBars(page, holdings, [], (count) => plural(count, "unit"))
+  page.heading("Machines")
+  if (nodes.length <= MOST_ITEMS) eachMachine(page, nodes)
+  else byType(page, nodes)
+}
+
+const condition = ({ state, fallback, acquired, reservation }: Node): string =>
+  [state, fallback && "fallback", acquired && "acquired", reservation && "reserved"].filter(Boolean).join(", ")
+
+function eachMachine(page: Page, nodes: readonly Node[]): void {
+  const sorted = nodes.toSorted((a, b) => byText(a.market, b.market) || byText(a.zone, b.zone) || byText(a.id, b.id))
+  page.table(
+    "llllll",
+    sorted.map((node) => [node.id, node.market, node.type, node.zone, node.privateAddress ?? "", condition(node)]),
+  )
+}
+
+function byType(page: Page, nodes: readonly Node[]): void {
+  const rows = groupBy(nodes, (node) => `${node.market} ${condition(node)} ${node.type}`)
+  rows.sort((a, b) => byText(a[0].market, b[0].market) || b.length - a.length || byText(a[0].type, b[0].type))
+  page.table(
+    "llrl",
+    rows.slice(0, MOST_ROWS).map((row) => [row[0].market, row[0].type, amount(row.length), condition(row[0])]),
+  )
+  page.more(rows.length - MOST_ROWS)
+}

@@ -1,0 +1,151 @@
+import type { Plan, PlannedCost, PlannedMachines } from "../plan/types.ts"
+import type { Unit } from "../spec/types.ts"
+import { MOST_ITEMS, MOST_ROWS, stepList, warningList, zoneBars } from "./sections.ts"
+import {
+  amount,
+  byText,
+  type Cell,
+  type FormatOptions,
+  groupBy,
+  Page,
+  plural,
+  sample,
+  sum,
+  toned,
+  usd,
+} from "./style.ts"
+
+/** A plan for a terminal: capacity, a bar for each zone, machines, cost, steps and warnings. Long lists are cut. */
+export function formatPlan(plan: Plan, options: FormatOptions = {}): string {
+  const page = new Page(options)
+  const units = unitWords(plan)
+  const shape = typeof plan.shape === "string" ? plan.shape : `native ${plan.shape.native}`
+  page.line(
+    toned("bold", `Plan for ${plan.owner}/${plan.spec.name}`),
+    ` on ${plan.cloud} ${plan.region}`,
+    toned("dim", ` (${plan.spec.mode ?? "instant"}, ${shape})`),
+  )
+  capacity(page, plan, units)
+  const holdings = plan.machines.map((row) => ({
+    ...row,
+    machines: after(row),
+    units: after(row) * row.weight,
+    estimate: isEstimate(row),
+  }))
+  zoneBars(page, holdings, plan.zones, units)
+  machines(page, plan.machines)
+  if (plan.machines.some(after)) cost(page, plan.cost)
+  page.list("Left out", plan.rejected, MOST_ITEMS, ({ rule, types }) =>
+    page.item(`${rule}: ${plural(types.length, "type")} (${sample(types)})`),
+  )
+  page.list("Drift", plan.drift, MOST_ITEMS, ({ reason, ids }) =>
+    page.item(`${reason}: ${plural(ids.length, "machine")} (${sample(ids)})`),
+  )
+  stepList(page, "Steps", plan.steps)
+  warningList(page, plan.warnings)
+  page.line()
+  page.line(...verdict(plan, units))
+  return page.toString()
+}
+
+const after = ({ kept, added }: PlannedMachines): number => kept + added
+const isEstimate = ({ exact, added }: PlannedMachines): boolean => !exact && added > 0
+
+const UNIT_NOUNS: Readonly<Record<Unit, string>> = {
+  instance: "machine",
+  vcpu: "vCPU",
+  "memory-gib": "GiB",
+  gpu: "GPU",
+}
+
+function unitWords({ unit, spec }: Plan): (count: number) => string {
+  const listed = Array.isArray(spec.machines) ? spec.machines : []
+  if (listed.some((entry) => typeof entry !== "string" && entry.weight !== undefined))
+    return (count) => plural(count, "unit")
+  return (count) => (unit === "memory-gib" ? `${amount(count)} ${UNIT_NOUNS[unit]}` : plural(count, UNIT_NOUNS[unit]))
+}
+
+function capacity(page: Page, { markets }: Plan, units: (count: number) => string): void {
+  const used = markets.filter(({ target, current, planned }) => target + current + planned > 0)
+  if (used.length === 0) return
+  page.heading("Capacity")
+  page.table(
+    "lrlrll",
+    used.map(({ market, target, current, planned, maxOvershoot }) => [
+      market,
+      amount(current),
+      "->",
+      amount(planned),
+      `of ${units(target)}`,
+      toned("dim", maxOvershoot > 0 ? `at most ${amount(maxOvershoot)} over` : ""),
+    ]),
+  )
+}
+
+/** A row for each market and type, so that the table stays short however many zones there are. */
+function machines(page: Page, pools: readonly PlannedMachines[]): void {
+  const rows = groupBy(pools, ({ market, type, fallback, reservation }) =>
+    JSON.stringify([market, type, fallback, reservation]),
+  )
+  if (rows.length === 0) return
+  const size = (row: readonly PlannedMachines[]) => sum(row, (pool) => (after(pool) + pool.removed) * pool.weight)
+  rows.sort((a, b) => byText(a[0].market, b[0].market) || size(b) - size(a) || byText(a[0].type, b[0].type))
+  const zones = [...new Set(pools.map(({ zone }) => zone))].sort(byText)
+  const header = ["market", "type", "weight", "count", "change", "an hour", ...shortNames(zones)]
+  page.line()
+  page.line(
+    toned("bold", "Machines"),
+    toned("dim", pools.some(isEstimate) ? "  ~ an estimate: the cloud picks the pools" : ""),
+  )
+  page.table(`llrrrr${"r".repeat(zones.length)}l`, [
+    header.map((text) => toned("dim", text)),
+    ...rows.slice(0, MOST_ROWS).map((row) => machineRow(row, zones)),
+  ])
+  page.more(rows.length - MOST_ROWS)
+}
+
+function machineRow(row: readonly [PlannedMachines, ...PlannedMachines[]], zones: readonly string[]): Cell[] {
+  const [{ market, type, weight, fallback, reservation }] = row
+  const count = (pools: readonly PlannedMachines[]) => (pools.some(isEstimate) ? "~" : "") + amount(sum(pools, after))
+  const [added, removed] = [sum(row, (pool) => pool.added), sum(row, (pool) => pool.removed)]
+  const change = [added > 0 && `+${amount(added)}`, removed > 0 && `-${amount(removed)}`].filter(Boolean).join(" ")
+  const priced = row.every((pool) => pool.price !== undefined || after(pool) === 0)
+  const byZone = zones.map((name) => row.filter(({ zone }) => zone === name))
+  return [
+    market,
+    type,
+    amount(weight),
+    count(row),
+    toned(removed > 0 ? "red" : "green", change),
+    priced ? usd(sum(row, (pool) => after(pool) * (pool.price ?? 0))) : "?",
+    ...byZone.map((pools) => (pools.length > 0 ? count(pools) : toned("dim", "."))),
+    [fallback && "fallback", reservation && `in ${reservation}`].filter(Boolean).join(", "),
+  ]
+}
+
+/** `us-east-1a` and `us-east-1b` become `1a` and `1b`. The bars above give the full names. */
+function shortNames(zones: readonly string[]): string[] {
+  const stem = zones[0]?.replace(/[^-]*$/u, "") ?? ""
+  return zones.every((zone) => zone.startsWith(stem)) ? zones.map((zone) => zone.slice(stem.length)) : [...zones]
+}
+
+function cost(page: Page, planned: PlannedCost | undefined): void {
+  page.heading("Cost")
+  if (!planned) return page.item("Not known: the catalog lacks prices for these machines.")
+  const [likely, most, ceiling] = [planned.hourlyUsd, planned.maxHourlyUsd, planned.ceilingHourlyUsd].map(usd)
+  const range = most === likely ? "" : `, or up to ${most} as the cloud picks`
+  page.item(`${likely} an hour${range}, at catalog prices${planned.asOf ? ` of ${planned.asOf}` : ""}`)
+  if (ceiling !== most) page.item(`Never more than ${ceiling} an hour, fallback and overshoot included`)
+}
+
+function verdict(plan: Plan, units: (count: number) => string): Cell[] {
+  const short = toned("red", plan.shortfall > 0 ? ` Short by ${units(plan.shortfall)}.` : "")
+  if (plan.steps.length === 0) return [toned("bold", "No changes."), short]
+  const added = `${plan.machines.some(isEstimate) ? "about " : ""}${plural(
+    sum(plan.machines, (row) => row.added),
+    "machine",
+  )}`
+  const kept = amount(sum(plan.machines, (row) => row.kept))
+  const removed = toned(plan.removes.machines > 0 ? "red" : "bold", `removes ${amount(plan.removes.machines)}.`)
+  return [toned("bold", `Adds ${added}, keeps ${kept}, `), removed, short]
+}

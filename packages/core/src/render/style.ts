@@ -1,0 +1,132 @@
+import { printable } from "../input/values.ts"
+
+/** How text is laid out for a terminal. */
+export interface FormatOptions {
+  /** Adds ANSI colours; off when absent. */
+  readonly color?: boolean
+  /** The columns to fit; 100 when absent. Tables may need more. */
+  readonly width?: number
+}
+
+const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const
+
+export type Tone = keyof typeof CODES
+
+/** Text, with the tone that it takes where colour is on. */
+export type Cell = string | { readonly text: string; readonly tone: Tone }
+
+export const toned = (tone: Tone, text: string): Cell => ({ text, tone })
+
+const textOf = (cell: Cell): string => printable(typeof cell === "string" ? cell : cell.text)
+
+/** Lines of output. Everything passes through here, so no outside text reaches a terminal unescaped. */
+export class Page {
+  readonly width: number
+  readonly #color: boolean
+  readonly #lines: string[] = []
+
+  constructor({ color = false, width = 100 }: FormatOptions) {
+    this.#color = color
+    this.width = width >= 40 ? Math.floor(width) : 40
+  }
+
+  line(...cells: readonly Cell[]): void {
+    this.#lines.push(
+      cells
+        .map((cell) => this.#paint(cell, textOf(cell)))
+        .join("")
+        .trimEnd(),
+    )
+  }
+
+  heading(text: string): void {
+    this.line()
+    this.line(toned("bold", text))
+  }
+
+  /** An indented sentence, wrapped under its own start. */
+  item(text: string, mark: Cell = ""): void {
+    const lead = textOf(mark) === "" ? ["  "] : ["  ", mark, " "]
+    const indent = lead.map(textOf).join("").length
+    wrap(printable(text), this.width - indent).forEach((part, index) =>
+      this.line(...(index === 0 ? lead : [" ".repeat(indent)]), part),
+    )
+  }
+
+  /** The first `most` items under a heading, and a count of the rest. Nothing if there are none. */
+  list<T>(title: string, items: readonly T[], most: number, write: (item: T) => void): void {
+    if (items.length === 0) return
+    this.heading(title)
+    for (const item of items.slice(0, most)) write(item)
+    this.more(items.length - most)
+  }
+
+  more(left: number): void {
+    if (left > 0) this.line(toned("dim", `  ... and ${amount(left)} more`))
+  }
+
+  /** `align` has an `l` or an `r` for each column. A column with nothing in it is left out. */
+  table(align: string, rows: readonly (readonly Cell[])[]): void {
+    const widths = Array.from(align, (_, column) => Math.max(0, ...rows.map((row) => textOf(row[column] ?? "").length)))
+    for (const row of rows) {
+      const cells = widths.map((width, column) => {
+        const cell = row[column] ?? ""
+        const [text, padding] = [this.#paint(cell, textOf(cell)), " ".repeat(width - textOf(cell).length)]
+        return width === 0 ? "" : `  ${align[column] === "r" ? padding + text : text + padding}`
+      })
+      this.#lines.push(cells.join("").trimEnd())
+    }
+  }
+
+  toString(): string {
+    return this.#lines.join("\n")
+  }
+
+  #paint(cell: Cell, text: string): string {
+    return this.#color && typeof cell !== "string" && text !== "" ? `\u001b[${CODES[cell.tone]}m${text}\u001b[0m` : text
+  }
+}
+
+function wrap(text: string, width: number): string[] {
+  const lines: string[] = []
+  for (const word of text.split(" ")) {
+    const last = lines.at(-1)
+    if (last === undefined || last.length + 1 + word.length > width) lines.push(word)
+    else lines[lines.length - 1] = `${last} ${word}`
+  }
+  return lines
+}
+
+const grouped = (digits: string): string =>
+  digits.replace(/^\d+/u, (whole) => whole.replaceAll(/\B(?=(?:\d{3})+$)/gu, ","))
+
+/** `1,920` or `0.125`, whatever the locale. */
+export const amount = (value: number): string => grouped(String(Number(value.toFixed(3))))
+
+/** Cents, or four places for a sum so small that cents would hide it. */
+export const usd = (value: number): string => `$${grouped(value.toFixed(value > 0 && value < 0.1 ? 4 : 2))}`
+
+export const plural = (count: number, noun: string): string => `${amount(count)} ${noun}${count === 1 ? "" : "s"}`
+
+/** `a, b, c and 9 more`. */
+export const sample = (names: readonly string[], most = 3): string =>
+  names.length <= most + 1
+    ? names.join(", ")
+    : `${names.slice(0, most).join(", ")} and ${amount(names.length - most)} more`
+
+export const sum = <T>(items: readonly T[], of: (item: T) => number): number =>
+  items.reduce((total, item) => total + of(item), 0)
+
+/** Code-point order, which no locale changes. */
+export const byText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0)
+
+export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): [T, ...T[]][] {
+  const groups = new Map<string, [T, ...T[]]>()
+  for (const item of items) {
+    const key = keyOf(item)
+    const group = groups.get(key)
+    if (group) group.push(item)
+    else groups.set(key, [item])
+  }
+  return [...groups.values()]
+}
