@@ -1,0 +1,120 @@
+import { createHash } from "node:crypto"
+import { FleetkitError } from "@fleetkit/core"
+import { amend, type Call, type CloudEffect } from "@fleetkit/core/driver"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import { type Compute, ifFound } from "./compute.ts"
+import { reportedError } from "./errors.ts"
+import type { Operation, Writes } from "./methods.ts"
+
+const LONGEST_OPERATION_MS = 3_600_000
+const OPERATION_ATTEMPTS = 5
+
+const pause = (round: number): number => Math.min(500 * 2 ** round, 8000)
+
+/** A UUID for one of the several writes of a step. Any process that replays the step derives the same one. */
+export function deriveToken(token: string, purpose: string): string {
+  const hex = createHash("sha256").update(`${token}/${purpose}`).digest("hex")
+  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`
+}
+
+/** For everything that follows an accepted write. */
+export function afterAcceptance<A>(effect: CloudEffect<A>): CloudEffect<A> {
+  return Effect.mapError(effect, (error) => amend(error, { mayHaveTakenEffect: true }))
+}
+
+/** Polls until the operation is done, which is not the same as successful. Undefined means that it has expired. */
+export function awaitOperation(compute: Compute, accepted: Operation): CloudEffect<Operation | undefined> {
+  return Effect.gen(function* () {
+    const deadline = (yield* Clock.currentTimeMillis) + LONGEST_OPERATION_MS
+    let operation: Operation | undefined = accepted
+    for (let round = 0; operation !== undefined && operation.status !== "DONE"; round++) {
+      if ((yield* Clock.currentTimeMillis) > deadline) {
+        const message = `Operation ${accepted.name} is still running after an hour. Run again once it has ended.`
+        return yield* Effect.fail(new FleetkitError("Timeout", message))
+      }
+      if (round > 0) yield* Effect.sleep(pause(round - 1))
+      operation = yield* ifFound(compute.wait(accepted))
+    }
+    return operation
+  }).pipe(afterAcceptance)
+}
+
+/** Why a finished operation failed, if it did. */
+export function failureOf(operation: Operation): FleetkitError | undefined {
+  const errors = operation.error?.errors ?? []
+  if (errors.length === 0) return undefined
+  const error = reportedError(errors, operation.httpErrorStatusCode ?? 0)
+  return amend(error, { requestId: operation.name ?? undefined, mayHaveTakenEffect: true })
+}
+
+/** Reads until the answer is `enough`, or until a read began after the read lag had passed. Returns the last answer. */
+export function readThroughLag<A>(
+  compute: Compute,
+  read: CloudEffect<A>,
+  enough: (answer: A) => boolean,
+): CloudEffect<A> {
+  return Effect.gen(function* () {
+    const settled = (yield* Clock.currentTimeMillis) + compute.readLagSeconds * 1000
+    for (let round = 0; ; round++) {
+      const left = settled - (yield* Clock.currentTimeMillis)
+      const answer = yield* read
+      if (enough(answer) || left <= 0) return answer
+      yield* Effect.sleep(Math.min(pause(round), left))
+    }
+  })
+}
+
+/**
+ * Runs a write, and again if its operation `failed` for a reason that passes. Repeating a request id only replays the
+ * failed operation, so each further attempt has an id of its own.
+ */
+export function withOperationRetries<A>(
+  token: string,
+  attempt: (requestId: string) => CloudEffect<A>,
+  failed: (outcome: A) => FleetkitError | undefined,
+  retryOn?: Call["retryOn"],
+): CloudEffect<A> {
+  return Effect.gen(function* () {
+    let outcome = yield* attempt(token)
+    for (let round = 1; round < OPERATION_ATTEMPTS; round++) {
+      const error = failed(outcome)
+      if (!error || !(error.tag === "Throttled" || error.tag === "Transient" || retryOn?.(error))) break
+      yield* Effect.sleep(pause(round))
+      outcome = yield* afterAcceptance(attempt(deriveToken(token, `attempt-${round}`)))
+    }
+    return outcome
+  })
+}
+
+/** How to see a write through. */
+export interface Mutation {
+  /** The first request's id. */
+  readonly token: string
+  /** Reads the resource and says whether it shows the change. Asked only if the operation has expired. */
+  readonly tookEffect: CloudEffect<boolean>
+  /** What to retry besides throttles and transient errors. */
+  readonly retryOn?: Call["retryOn"]
+}
+
+/** Sends a write and awaits its success. Returns the operation, unless that has expired. */
+export function mutate<M extends keyof Writes>(
+  compute: Compute,
+  method: M,
+  request: Writes[M],
+  { token, tookEffect, retryOn }: Mutation,
+): CloudEffect<Operation | undefined> {
+  const attempt = (requestId: string): CloudEffect<Operation | undefined> =>
+    Effect.flatMap(compute.send(method, { ...request, requestId }, retryOn), (accepted) =>
+      awaitOperation(compute, accepted),
+    )
+
+  return Effect.gen(function* () {
+    const operation = yield* withOperationRetries(token, attempt, (done) => done && failureOf(done), retryOn)
+    const failure = operation && failureOf(operation)
+    if (failure) return yield* Effect.fail(failure)
+    if (operation || (yield* afterAcceptance(readThroughLag(compute, tookEffect, Boolean)))) return operation
+    const message = `The operation of ${method} has expired, and the resource does not show the change. Run again.`
+    return yield* Effect.fail(new FleetkitError("Transient", message, { mayHaveTakenEffect: true }))
+  })
+}
