@@ -8,6 +8,7 @@ const GRAMMAR = /^([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE])i|[eE]([+-]?\d+)|([numkMG
 const POWER_OF_TEN: Record<string, number> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 }
 const BINARY_PREFIXES = "KMGTPE"
 const BINARY_CAP = (2n ** 63n - 1n) * 10n ** 9n
+const SMALL_POWERS = Array.from({ length: 19 }, (_, exponent) => 10n ** BigInt(exponent))
 /** Far beyond any resource, and keeps `1e999999999` from becoming a billion digits. */
 const MAX_DIGITS = 256
 
@@ -32,7 +33,8 @@ export function parseNanos(text: string): bigint {
   // Kubernetes reads a missing number as zero, except with these suffixes.
   if (digits === "" && (bits >= 50 || power < -9)) throw invalid(text, "it has no digits")
 
-  const mantissa = BigInt(digits) << BigInt(bits)
+  // Fifteen digits always fit a double, and that is the quicker way to a BigInt.
+  const mantissa = BigInt(digits.length <= 15 ? Number(digits) : digits) << BigInt(bits)
   if (mantissa === 0n) return 0n
   if (power > MAX_DIGITS) throw invalid(text, "it is too large")
   const shift = Math.max(power + 9 - fraction.length, -MAX_DIGITS)
@@ -41,7 +43,7 @@ export function parseNanos(text: string): bigint {
   return sign === "-" ? -magnitude : magnitude
 }
 
-const powerOfTen = (exponent: number): bigint => (exponent === 9 ? 1_000_000_000n : 10n ** BigInt(exponent))
+const powerOfTen = (exponent: number): bigint => SMALL_POWERS[exponent] ?? 10n ** BigInt(exponent)
 
 /** Thousandths, rounded up, from billionths. */
 export const nanosToMilli = (nanos: bigint): bigint => divideUp(nanos, 1_000_000n)

@@ -1,5 +1,14 @@
 import { formatMilli } from "../quantity.ts"
-import { type AmountReader, freeMilli, freeNames, has, keysOf, labelOrNull } from "./node.ts"
+import {
+  type Amount,
+  type AmountReader,
+  freeMilli,
+  freeNames,
+  has,
+  keysOf,
+  labelOrNull,
+  type ResourceMap,
+} from "./node.ts"
 import { type Rules, within } from "./rules.ts"
 import type { Difference, Ratios, SimilarityFix, TemplateNode } from "./types.ts"
 
@@ -31,13 +40,15 @@ export const shareLabel = (a: TemplateNode, b: TemplateNode, key: string): boole
 const union = (a: Iterable<string>, b: Iterable<string>): string[] => [...new Set([...a, ...b])].sort()
 
 function values(check: ResourceCheck, node: TemplateNode, read: AmountReader): Map<string, Value> {
+  const amount = (map: ResourceMap, name: string): Amount | undefined =>
+    has(node[map], name) ? read(node[map]![name]!, node, map, name) : undefined
   const found = new Map<string, Value>()
   for (const name of check === "free" ? freeNames(keysOf(node.requested)) : keysOf(node[check])) {
     if (check === "free") {
-      const milli = freeMilli(node, name, read)
+      const milli = freeMilli(name, amount("allocatable", name), amount("requested", name))
       found.set(name, { text: formatMilli(milli), exact: milli, double: Number(milli) })
     } else {
-      const { nanos, double } = read(node, check, name)
+      const { nanos, double } = amount(check, name)!
       found.set(name, { text: node[check]![name]!, exact: nanos, double })
     }
   }
@@ -52,30 +63,26 @@ function resourceDifferences(
   read: AmountReader,
 ): Difference[] {
   const [ours, theirs] = [values(check, a, read), values(check, b, read)]
-  const found: Difference[] = []
-  for (const key of union(ours.keys(), theirs.keys())) {
-    const [x, y] = [ours.get(key), theirs.get(key)]
-    const ratio = check !== "capacity" ? check : key === "memory" ? key : null
-    const tolerance = ratio && rules.ratios[ratio]
-    const add = (why: string, fix: SimilarityFix | null = null): void => {
-      const message = `${check} ${key} is ${x?.text ?? "absent"} against ${y?.text ?? "absent"}: ${why}`
-      found.push({
-        check,
-        key,
-        field: `${check}.${key}`,
-        a: x?.text ?? null,
-        b: y?.text ?? null,
-        tolerance,
-        fix,
-        message,
-      })
-    }
-    if (!x || !y) add(check === "free" ? "pods request it on one node only" : "both must list it, even at zero")
-    else if (ratio === null) {
-      if (x.exact !== y.exact) add("they must be equal")
-    } else if (!within(x.double, y.double, rules.ratios[ratio])) add(...explainGap(x.double, y.double, ratio, rules))
-  }
-  return found
+  return union(ours.keys(), theirs.keys()).flatMap(
+    (key) => resourceDifference(check, key, ours.get(key), theirs.get(key), rules) ?? [],
+  )
+}
+
+function resourceDifference(
+  check: ResourceCheck,
+  key: string,
+  x: Value | undefined,
+  y: Value | undefined,
+  rules: Rules,
+): Difference | undefined {
+  const ratio = check !== "capacity" ? check : key === "memory" ? key : null
+  if (x && y && (ratio ? within(x.double, y.double, rules.ratios[ratio]) : x.exact === y.exact)) return undefined
+  const absent = check === "free" ? "pods request it on one node only" : "both must list it, even at zero"
+  const [why, fix] =
+    x && y && ratio ? explainGap(x.double, y.double, ratio, rules) : [x && y ? "they must be equal" : absent, null]
+  const [a, b] = [x?.text ?? null, y?.text ?? null]
+  const message = `${check} ${key} is ${a ?? "absent"} against ${b ?? "absent"}: ${why}`
+  return { check, key, field: `${check}.${key}`, a, b, tolerance: ratio && rules.ratios[ratio], fix, message }
 }
 
 function explainGap(x: number, y: number, ratio: keyof Ratios, rules: Rules): [string, SimilarityFix | null] {
@@ -90,18 +97,20 @@ function explainGap(x: number, y: number, ratio: keyof Ratios, rules: Rules): [s
 
 /** The least ratio of four significant digits that passes, so that it can be typed as it is printed. */
 function smallestRatio(low: number, high: number): number {
-  const [digits, exponent] = ((high - low) / high).toExponential(3).replace(".", "").split("e").map(Number)
-  for (let candidate = digits!; ; candidate++) {
-    const ratio = Number(`${candidate}e${exponent! - 3}`)
+  const gap = (high - low) / high
+  const scale = 10 ** Math.max(0, 3 - Math.floor(Math.log10(gap)))
+  for (let digits = Math.floor(gap * scale); ; digits = Math.max(digits + 1, digits * (1 + Number.EPSILON))) {
+    const ratio = digits / scale
     if (within(low, high, ratio)) return ratio
   }
 }
 
 const percent = (ratio: number): string => `${Number((ratio * 100).toPrecision(12))}%`
 
+const show = (value: string | null): string => (value === null ? "absent" : JSON.stringify(value))
+
 function labelDifference(key: string, a: TemplateNode, b: TemplateNode, fix: SimilarityFix | null): Difference {
   const [x, y] = [labelOrNull(a, key), labelOrNull(b, key)]
-  const show = (value: string | null): string => (value === null ? "absent" : JSON.stringify(value))
   const message = `label ${key} is ${x === y ? "absent from both" : `${show(x)} against ${show(y)}`}`
   return { check: "labels", key, field: `labels.${key}`, a: x, b: y, tolerance: null, fix, message }
 }

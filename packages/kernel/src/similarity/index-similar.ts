@@ -25,9 +25,7 @@ export function indexSimilar(nodes: readonly TemplateNode[], options: Similarity
     similarTo(index) {
       if (!Number.isInteger(index) || index < 0 || index >= profiles.length)
         throw new RangeError(`There is no node at index ${index}: the index holds ${profiles.length}`)
-      const found: number[] = []
-      for (const other of candidates[index]!)
-        if (other !== index && withinTolerances(profiles[index]!, profiles[other]!, rules)) found.push(other)
+      const found = withinTolerances(index, candidates[index]!, profiles, rules)
       if (pools.length === 0) return found
       const mates = pools.flatMap((pool) => pool[index]!).filter((other) => other !== index)
       return [...new Set([...found, ...mates])].sort((a, b) => a - b)
@@ -35,18 +33,33 @@ export function indexSimilar(nodes: readonly TemplateNode[], options: Similarity
   }
 }
 
-function withinTolerances(a: Profile, b: Profile, { ratios }: Rules): boolean {
-  const { amounts, firstFree } = a
-  if (!within(amounts[0]!, b.amounts[0]!, ratios.memory)) return false
-  for (let i = 1; i < amounts.length; i++)
-    if (!within(amounts[i]!, b.amounts[i]!, i < firstFree ? ratios.allocatable : ratios.free)) return false
-  return true
+function withinTolerances(
+  index: number,
+  candidates: readonly number[],
+  profiles: readonly (Profile | undefined)[],
+  { ratios: { memory, allocatable, free } }: Rules,
+): number[] {
+  const found: number[] = []
+  if (candidates.length < 2) return found
+  const { amounts, firstFree } = profiles[index]!
+  const { length } = amounts
+  for (let at = 0; at < candidates.length; at++) {
+    const other = candidates[at]!
+    const theirs = profiles[other]!.amounts
+    let i = 0
+    for (; i < length; i++) {
+      if (amounts[i] === theirs[i] && amounts[i]! >= 0) continue
+      if (!within(amounts[i]!, theirs[i]!, i === 0 ? memory : i < firstFree ? allocatable : free)) break
+    }
+    if (i === length && other !== index) found.push(other)
+  }
+  return found
 }
 
 /** For each node, an ascending list that holds every node similar to it. Nodes share these lists. */
 function findCandidates(profiles: readonly (Profile | undefined)[], memoryRatio: number): number[][] {
   const bandOf = memoryBands(memoryRatio)
-  const buckets = new Map<string, Map<number, number[]>>()
+  const buckets = new Map<object, Map<number, number[]>>()
   return profiles.map((profile, index) => {
     if (!profile) return []
     let bands = buckets.get(profile.signature)

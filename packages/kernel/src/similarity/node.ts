@@ -11,14 +11,13 @@ export interface Amount {
   readonly double: number
 }
 
-/** Reads a resource that the node is known to have. */
-export type AmountReader = (node: TemplateNode, map: ResourceMap, name: string) => Amount
+/** Parses a resource of a node. The node, map and name are only for the error. */
+export type AmountReader = (text: string, node: TemplateNode, map: ResourceMap, name: string) => Amount
 
 /** A reader that parses each distinct text once: a fleet repeats a few quantities many times. */
 export function amountReader(): AmountReader {
   const parsed = new Map<string, Amount>()
-  return (node, map, name) => {
-    const text = node[map]![name]!
+  return (text, node, map, name) => {
     let amount = parsed.get(text)
     if (amount) return amount
     try {
@@ -40,15 +39,13 @@ export const has = (map: object | undefined, key: string): boolean => map != nul
 
 export const keysOf = (map: object | undefined): string[] => (map == null ? [] : Object.keys(map))
 
-/** Reads a label that the node is known to have. */
-export function labelValue(node: TemplateNode, key: string): string {
-  const value = node.labels![key]
+export function labelText(value: unknown, node: TemplateNode, key: string): string {
   if (typeof value !== "string") throw badField(node, `labels.${key}`, "a label's value must be a string")
   return value
 }
 
 export const labelOrNull = (node: TemplateNode, key: string): string | null =>
-  has(node.labels, key) ? labelValue(node, key) : null
+  has(node.labels, key) ? labelText(node.labels![key], node, key) : null
 
 const ALWAYS_FREE = ["cpu", "ephemeral-storage", "memory", "pods"]
 const DOMAIN_AND_NAME =
@@ -68,9 +65,8 @@ export const freeNames = (requested: readonly string[]): string[] => [
 ]
 
 /** Allocatable less requested, in thousandths. The scheduler counts every request but cpu in whole units. */
-export function freeMilli(node: TemplateNode, name: string, read: AmountReader): bigint {
-  const allocatable = has(node.allocatable, name) ? read(node, "allocatable", name).milli : 0n
-  if (name === "pods" || !has(node.requested, name)) return allocatable
-  const { milli } = read(node, "requested", name)
-  return allocatable - (name === "cpu" ? milli : divideUp(milli, 1000n) * 1000n)
+export function freeMilli(name: string, allocatable: Amount | undefined, requested: Amount | undefined): bigint {
+  const all = allocatable?.milli ?? 0n
+  if (!requested || name === "pods") return all
+  return all - (name === "cpu" ? requested.milli : divideUp(requested.milli, 1000n) * 1000n)
 }
