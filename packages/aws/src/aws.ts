@@ -1,0 +1,44 @@
+import type { Driver } from "@fleetkit/core"
+import { readAccount } from "./account.ts"
+import { readCatalog } from "./catalog/catalog.ts"
+import { traits } from "./catalog/traits.ts"
+import { groupPort } from "./groups/port.ts"
+import { nodePort } from "./nodes/port.ts"
+import { type AwsOptions, checkOptions } from "./options.ts"
+import { placementPort } from "./placement.ts"
+import { resolve } from "./resolve/resolve.ts"
+import { templatePort } from "./templates/port.ts"
+import { makeTemplateReader } from "./templates/source.ts"
+import { makeConnection } from "./transport/connection.ts"
+
+/**
+ * The driver for one region of AWS. It sends nothing, and loads no SDK, until it is first used.
+ *
+ * @throws A `FleetkitError` tagged `InvalidSpec` that names each bad option.
+ *
+ * @example
+ * ```ts
+ * import { createFleetkit } from "fleetkit"
+ * import { aws } from "fleetkit/aws"
+ *
+ * export const kit = createFleetkit({ driver: aws({ region: "us-east-1" }), owner: "ci" })
+ * ```
+ */
+export function aws(options: AwsOptions): Driver {
+  checkOptions(options)
+  const connection = makeConnection(options)
+  const readTemplate = makeTemplateReader(connection.ec2)
+  return {
+    cloud: "aws",
+    region: options.region,
+    readLagSeconds: connection.readLagSeconds,
+    account: readAccount(connection, options.account),
+    catalog: readCatalog(connection, options),
+    traits,
+    resolve: (spec) => resolve(connection.ec2, readTemplate, spec),
+    nodes: nodePort(connection),
+    templates: templatePort(connection, readTemplate),
+    groups: groupPort(connection),
+    placement: placementPort(connection),
+  }
+}

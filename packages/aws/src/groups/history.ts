@@ -1,0 +1,91 @@
+import type { FleetData, HistoryRecordEntry } from "@aws-sdk/client-ec2"
+import type { Market, Refusal, Scope } from "@fleetkit/core"
+import type { CloudEffect, Pool, StuckCapacity } from "@fleetkit/core/driver"
+import * as Effect from "effect/Effect"
+import { quotaFamily } from "../catalog/traits.ts"
+import { meaningOf } from "../transport/codes.ts"
+import type { Ec2 } from "../transport/connection.ts"
+import { orIfMissing } from "../transport/lag.ts"
+import { shortMarkets } from "./targets.ts"
+
+interface FleetEvent {
+  readonly at: number
+  readonly subtype: string
+  readonly words: string
+}
+
+const CHANGES = new Set(["submitted", "modify_in_progress"])
+
+// These are about one pool, which the fleet's others may make up for.
+const POOL_TROUBLE = new Set(["launchSpecUnusable", "launchSpecTemporarilyBlacklisted"])
+const FLEET_TROUBLE = new Set([
+  "allLaunchSpecsTemporarilyBlacklisted",
+  "fleetProgressHalted",
+  "iamFleetRoleInvalid",
+  "spotFleetRequestConfigurationInvalid",
+  "spotInstanceCountLimitExceeded",
+])
+
+/** Why a fleet is short. A `maintain` fleet's failures show only in its history, as a subtype and some prose. */
+export function stuckCapacity(ec2: Ec2, fleet: FleetData, pools: readonly Pool[]): CloudEffect<StuckCapacity[]> {
+  const short = shortMarkets(fleet)
+  if (short.length === 0 || fleet.FleetState === "modifying") return Effect.succeed([])
+  const request = { FleetId: fleet.FleetId, StartTime: fleet.CreateTime ?? new Date(0), MaxResults: 1000 }
+  return ec2.list("DescribeFleetHistory", request, "HistoryRecords").pipe(
+    orIfMissing([]),
+    Effect.map((records) => {
+      const halted = fleet.ActivityStatus === "error"
+      const trouble = currentTrouble(records.map(eventOf), halted)
+      const everyPoolRefused = pools.every((pool) => trouble.some((event) => poolsIn(event, pools).includes(pool)))
+      const hopeless = halted || everyPoolRefused || trouble.some(({ subtype }) => FLEET_TROUBLE.has(subtype))
+      const refusals = hopeless ? trouble.flatMap((event) => refusalsOf(event, pools, short)) : []
+      const latest = new Map(refusals.map((each) => [JSON.stringify([each.kind, each.code, each.scope]), each]))
+      return [...latest.values()].map((refusal) => ({ refusal }))
+    }),
+  )
+}
+
+function eventOf({ Timestamp, EventInformation = {} }: HistoryRecordEntry): FleetEvent {
+  const { EventSubType: subtype = "", EventDescription: words = "" } = EventInformation
+  return { at: Number(Timestamp ?? 0), subtype, words }
+}
+
+/** The failures since the latest change. Unless the fleet says that it is halted, a later launch puts them behind it. */
+function currentTrouble(events: readonly FleetEvent[], halted: boolean): FleetEvent[] {
+  const ordered = events.toSorted((a, b) => a.at - b.at)
+  const recent = ordered.slice(ordered.findLastIndex(({ subtype }) => CHANGES.has(subtype)) + 1)
+  const since = halted ? 0 : (recent.findLast(({ subtype }) => subtype === "launched")?.at ?? 0)
+  return recent.filter(({ at, subtype }) => at >= since && (POOL_TROUBLE.has(subtype) || FLEET_TROUBLE.has(subtype)))
+}
+
+/** The pools that an event names, by type, zone or subnet. One that names none is about all of them. */
+function poolsIn({ words }: FleetEvent, pools: readonly Pool[]): readonly Pool[] {
+  const names = new Set<string | undefined>(words.match(/[\w-]+(\.[\w-]+)*/g))
+  return (["type", "zone", "subnet"] as const).reduce((left, key) => {
+    const named = left.filter((pool) => names.has(pool[key]))
+    return named.length > 0 ? named : left
+  }, pools)
+}
+
+function refusalsOf(event: FleetEvent, pools: readonly Pool[], short: readonly Market[]): Refusal[] {
+  const { subtype, words: message } = event
+  const inner = message.match(/\b[A-Z][A-Za-z]+(\.[A-Za-z]+)?/g)?.find((word) => meaningOf(word, message)?.refusal)
+  const ruling = inner === undefined ? undefined : meaningOf(inner, message)?.refusal
+  const kind = ruling?.kind ?? kindOf(event)
+  const refusal = (scope: Scope): Refusal => ({ kind, scope, code: inner ?? subtype, message })
+  const named = poolsIn(event, pools)
+
+  if (kind === "limit") return named.map(({ zone }) => refusal({ zone }))
+  if (ruling?.reach.includes("subnet")) return named.map(({ subnet }) => refusal(subnet ? { subnet } : {}))
+  if (kind !== "quota" || (ruling && !ruling.reach.includes("family"))) return [refusal({})]
+  const market = /spot/i.test(inner ?? subtype) ? "spot" : "on-demand"
+  return short.includes(market) ? named.map(({ type }) => refusal({ market, family: quotaFamily(type) })) : []
+}
+
+function kindOf({ subtype, words }: FleetEvent): Refusal["kind"] {
+  if (subtype === "spotInstanceCountLimitExceeded") return "quota"
+  if (meaningOf("InsufficientInstanceCapacity", words)?.refusal?.kind === "limit") return "limit"
+  if (/capacity|price/i.test(words)) return "capacity"
+  // A plain shortage can arrive as an invalid configuration too, but then its words say so.
+  return subtype.endsWith("Invalid") || /invalid|not valid/i.test(words) ? "rejected" : "capacity"
+}

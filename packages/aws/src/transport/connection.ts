@@ -1,0 +1,93 @@
+import type * as Ec2Sdk from "@aws-sdk/client-ec2"
+import { type Call, type Caller, loadOptional, makeCaller, refuse } from "@fleetkit/core/driver"
+import type { AwsOptions, AwsRateLimits, Ec2Requests } from "../options.ts"
+import { classify } from "./classify.ts"
+import { makeService, once, type Service } from "./service.ts"
+
+export type Ec2 = Service<typeof Ec2Sdk, keyof Ec2Requests>
+
+/** What another service's client needs to reach the same account as the EC2 client. */
+export interface ClientSettings {
+  readonly region: string
+  readonly credentials: Ec2Sdk.EC2Client["config"]["credentials"]
+  /** Present where an option, the caller's client or the environment replaces AWS's own. */
+  readonly endpoint?: string
+}
+
+/** What every port of one driver shares. Making it loads nothing. */
+export interface Connection {
+  readonly ec2: Ec2
+  /** Give it to `makeService` for any other API, so that all share one policy. */
+  readonly call: Caller
+  /** It may load the SDK and read its settings files, so await it inside a `call`. */
+  readonly settings: () => Promise<ClientSettings>
+  readonly readLagSeconds: number
+}
+
+const RATE_LIMITS: Required<AwsRateLimits> = {
+  describe: { burst: 100, perSecond: 20 },
+  mutate: { burst: 50, perSecond: 5 },
+  terminate: { burst: 100, perSecond: 5 },
+}
+
+export const READ: Pick<Call, "write" | "bucket"> = { bucket: "describe" }
+export const WRITE: Pick<Call, "write" | "bucket"> = { write: true, bucket: "mutate" }
+
+export const EC2_ACTIONS: Readonly<Record<keyof Ec2Requests, Pick<Call, "write" | "bucket">>> = {
+  CreateFleet: WRITE,
+  CreateLaunchTemplate: WRITE,
+  CreatePlacementGroup: WRITE,
+  DeleteFleets: WRITE,
+  DeleteLaunchTemplate: WRITE,
+  DeletePlacementGroup: WRITE,
+  DescribeAvailabilityZones: READ,
+  DescribeCapacityReservations: READ,
+  DescribeFleetHistory: READ,
+  DescribeFleets: READ,
+  DescribeImages: READ,
+  DescribeInstanceTypeOfferings: READ,
+  DescribeInstanceTypes: READ,
+  DescribeInstances: READ,
+  DescribeLaunchTemplateVersions: READ,
+  DescribeLaunchTemplates: READ,
+  DescribePlacementGroups: READ,
+  DescribeSecurityGroups: READ,
+  DescribeSpotPriceHistory: READ,
+  DescribeSubnets: READ,
+  DescribeTags: READ,
+  ModifyFleet: WRITE,
+  TerminateInstances: { write: true, bucket: "terminate" },
+}
+
+export function makeConnection(options: AwsOptions): Connection {
+  const call = makeCaller({ cloud: "aws", classify, rateLimits: { ...RATE_LIMITS, ...options.rateLimits } })
+  const connect = once(() => connectEc2(options))
+  const settings = once(async (): Promise<ClientSettings> => {
+    const { client } = await connect()
+    const endpoint = await customEndpoint(client)
+    return { region: options.region, credentials: client.config.credentials, ...(endpoint && { endpoint }) }
+  })
+  const ec2 = makeService({ call, connect, actions: EC2_ACTIONS, edit: options.editRequest })
+  return { ec2, call, settings, readLagSeconds: options.readLagSeconds ?? 90 }
+}
+
+async function connectEc2(options: AwsOptions): Promise<{ sdk: typeof Ec2Sdk; client: Ec2Sdk.EC2Client }> {
+  const { region, credentials, endpoint } = options
+  const sdk = await loadOptional("@aws-sdk/client-ec2", () => import("@aws-sdk/client-ec2"))
+  const client =
+    options.client ?? new sdk.EC2Client({ region, ...(credentials && { credentials }), ...(endpoint && { endpoint }) })
+  const actual = await client.config.region().catch(() => "no region")
+  if (actual !== region)
+    throw refuse("InvalidSpec", [{ field: "client", message: `is set to ${actual}, but \`region\` is ${region}.` }])
+  return { sdk, client }
+}
+
+async function customEndpoint({ config }: Ec2Sdk.EC2Client): Promise<string | undefined> {
+  const given = await config.endpoint?.()
+  const url = given
+    ? `${given.protocol}//${given.hostname}${given.port ? `:${given.port}` : ""}${given.path}`
+    : config.ignoreConfiguredEndpointUrls
+      ? undefined
+      : await config.serviceConfiguredEndpoint?.()
+  return url && new URL(url).href.replace(/\/$/, "")
+}
