@@ -1,5 +1,6 @@
 import { FleetkitError } from "@fleetkit/core"
 import { createAwsFace } from "./ec2/face.ts"
+import { createGceFace } from "./gce/face.ts"
 import type { Call, CallHooks } from "./model/calls.ts"
 import type { RegionCatalog } from "./model/catalog.ts"
 import { type Controls, createControls } from "./model/controls.ts"
@@ -51,8 +52,7 @@ export function createSimulator(options: SimulatorOptions = {}): Simulator {
   const { catalogs = [], scenario = {}, seed = 1, clock = Date } = options
   const world = createWorld(catalogs, clock, seed)
   const aws = createAwsFace(world)
-  const gce = async (request: Request): Promise<Response> =>
-    world.calls.unhandled({ cloud: "gcp", action: request.method, write: false, params: {} })
+  const gce = createGceFace(world)
   const fetch = (request: Request): Promise<Response> =>
     new URL(request.url).pathname.startsWith("/compute/") ? gce(request) : aws(request)
 

@@ -6,6 +6,8 @@ export interface Switches {
   readonly partialLaunchWhenThrottled: boolean
   /** EC2 limits each action's request rate as it does for a new account. Off by default. */
   readonly requestBuckets: boolean
+  /** How long a fleet stays `submitted` or `modifying`, and launches nothing. 0 by default. */
+  readonly fleetSettleSeconds: number
   /** A `maintain` fleet replaces lost on-demand machines as well as spot ones. On by default. */
   readonly maintainReplacesOnDemand: boolean
   /** A fleet's on-demand overshoot counts toward its spot target. Off by default. */
@@ -28,6 +30,42 @@ export interface Switches {
   readonly stoppedMembersBlockDeletion: boolean
   /** A full spread group answers `UnfulfillableCapacity`, not `InsufficientInstanceCapacity`. Off by default. */
   readonly spreadLimitIsUnfulfillable: boolean
+  /** Where a Compute Engine HTTP error names its cause: `errors[]` (the default), an ErrorInfo detail, or both. */
+  readonly gceErrorStyle: "legacy" | "error-info" | "both"
+  /** How many polls find an operation still running, within its first minute. 0 by default. */
+  readonly gceOperationPolls: number
+  /** A finished operation answers 404 at once, not after an hour. Off by default. */
+  readonly gceOperationsExpire: boolean
+  /** How long a `requestId` is remembered. 3,600 by default. */
+  readonly gceRequestIdSeconds: number
+  /** A `requestId` repeated with another request is refused, not answered with the first operation. Off by default. */
+  readonly gceChangedReplayFails: boolean
+  /** Where a managed group is told that its VMs cannot run in its zones. `http` by default. */
+  readonly gceGroupValidation: "http" | "operation" | "member"
+  /** Where a bulk insert is refused for stock or quota. `operation` by default. */
+  readonly gceBulkRefusal: "http" | "operation"
+  /** Each VM that a bulk insert fails to make has a failed operation of its own. On by default. */
+  readonly gceBulkExplainsShortfall: boolean
+  /** Where the deletion of a template or policy in use is refused. `http` by default. */
+  readonly gceInUseRefusal: "http" | "operation"
+  /** More values of `targetShape` that a managed group accepts, and treats as `ANY`. None by default. */
+  readonly gceFutureShapes: readonly string[]
+  /** A group that is not `EVEN` need not ask for instance redistribution to be off. Off by default. */
+  readonly gceRedistributionDefaultsOff: boolean
+  /** A group with VMs in several zones can be patched to `ANY_SINGLE_ZONE`. Off by default. */
+  readonly gceScatteredGroupTurnsSingleZone: boolean
+  /** Resizing a managed group changes its fingerprint. On by default. */
+  readonly gceResizeChangesFingerprint: boolean
+  /** A template stays in use while members made from it remain. On by default. */
+  readonly gceOldMembersHoldTemplate: boolean
+  /** A regional group with a compact policy must be `ANY_SINGLE_ZONE`. On by default. */
+  readonly gceCompactNeedsSingleZone: boolean
+  /** A group with a spread policy cannot span zones. Off by default. */
+  readonly gceSpreadNeedsSingleZone: boolean
+  /** A resource policy can be got by its numeric id. Off by default. */
+  readonly gcePolicyGetById: boolean
+  /** Cloud Storage answers 429 to a second write to an object within a second. Off by default. */
+  readonly storageLimitsWrites: boolean
 }
 
 // The scenario's validation follows this table: a switch takes values of its default's type, or one of its choices.
@@ -35,6 +73,7 @@ export const DEFAULT_SWITCHES: Switches = {
   launchBucket: true,
   partialLaunchWhenThrottled: true,
   requestBuckets: false,
+  fleetSettleSeconds: 0,
   maintainReplacesOnDemand: true,
   overshootCrossesMarkets: false,
   modifyTotalOnly: false,
@@ -46,6 +85,29 @@ export const DEFAULT_SWITCHES: Switches = {
   writesSeeLag: true,
   stoppedMembersBlockDeletion: true,
   spreadLimitIsUnfulfillable: false,
+  gceErrorStyle: "legacy",
+  gceOperationPolls: 0,
+  gceOperationsExpire: false,
+  gceRequestIdSeconds: 3600,
+  gceChangedReplayFails: false,
+  gceGroupValidation: "http",
+  gceBulkRefusal: "operation",
+  gceBulkExplainsShortfall: true,
+  gceInUseRefusal: "http",
+  gceFutureShapes: [],
+  gceRedistributionDefaultsOff: false,
+  gceScatteredGroupTurnsSingleZone: false,
+  gceResizeChangesFingerprint: true,
+  gceOldMembersHoldTemplate: true,
+  gceCompactNeedsSingleZone: true,
+  gceSpreadNeedsSingleZone: false,
+  gcePolicyGetById: false,
+  storageLimitsWrites: false,
 }
 
-export const SWITCH_CHOICES: Partial<Record<keyof Switches, readonly string[]>> = {}
+export const SWITCH_CHOICES: Partial<Record<keyof Switches, readonly string[]>> = {
+  gceErrorStyle: ["legacy", "error-info", "both"],
+  gceGroupValidation: ["http", "operation", "member"],
+  gceBulkRefusal: ["http", "operation"],
+  gceInUseRefusal: ["http", "operation"],
+}

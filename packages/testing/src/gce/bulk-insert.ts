@@ -1,0 +1,176 @@
+import type { Region } from "../model/region.ts"
+import type { Machine } from "../model/types.ts"
+import { BulkBody, checkName, mergePatch, type Properties, readBody } from "./bodies.ts"
+import { checkRepeatable } from "./compatibility.ts"
+import { alreadyExists, GceError, invalid, minCountNotReached, required } from "./errors.ts"
+import { choicesOf, Launcher } from "./launcher.ts"
+import { parseZone, PROJECT, PROJECT_NUMBER, zoneOf } from "./links.ts"
+import type { Change } from "./operations.ts"
+import { vmCountOf } from "./policies.ts"
+import { memberPath } from "./project.ts"
+import { checkProperties } from "./properties.ts"
+import type { Call, Route } from "./route.ts"
+import { nextZone, Tally } from "./shapes.ts"
+import { resolveTemplate } from "./templates.ts"
+
+const MAX_COUNT = 5000
+
+/** One VM of the request, and what became of it. */
+interface Attempt {
+  readonly name: string
+  readonly zone: string
+  readonly result: Machine | GceError
+}
+
+const countsOf = (body: BulkBody): { count: number; minCount: number } => {
+  const count = Number(body.count ?? Object.keys(body.perInstanceProperties ?? {}).length)
+  const minCount = Number(body.minCount ?? count)
+  if (count < 1 || count > MAX_COUNT) throw invalid("resource.count", count, `Must be between 1 and ${MAX_COUNT}.`)
+  if (minCount < 1 || minCount > count) throw invalid("resource.minCount", minCount, "Must be between 1 and count.")
+  return { count, minCount }
+}
+
+/** A pattern goes on from the highest number in use, so sending it again makes more VMs. Explicit names collide. */
+const namesOf = (body: BulkBody, count: number, taken: readonly { zone: string; name: string }[]): string[] => {
+  const explicit = Object.keys(body.perInstanceProperties ?? {})
+  if (explicit.length > 0) {
+    if (body.namePattern) throw invalid("resource.namePattern", body.namePattern, "Give it or perInstanceProperties.")
+    if (explicit.length !== count) throw invalid("resource.count", count, "Must equal the number of instance names.")
+    const clash = taken.find(({ name }) => Object.hasOwn(body.perInstanceProperties ?? {}, name))
+    if (clash) throw alreadyExists(memberPath(clash))
+    return explicit.map((name) => checkName("resource.perInstanceProperties", name))
+  }
+  if (!body.namePattern) throw required("resource.namePattern")
+  const [, before, digits, after] = /^([-a-z0-9]+)(#{1,18})([-a-z0-9]*)$/.exec(body.namePattern) ?? []
+  if (!digits) throw invalid("resource.namePattern", body.namePattern, "Must be a name with one run of '#'.")
+  const numbered = new RegExp(`^${before}(\\d{${digits.length}})${after}$`)
+  const highest = taken.reduce((max, { name }) => Math.max(max, Number(numbered.exec(name)?.[1] ?? 0)), 0)
+  if (highest + count >= 10 ** digits.length)
+    throw invalid("resource.namePattern", body.namePattern, "Too few '#' for the count.")
+  const nameAt = (index: number): string =>
+    `${before}${String(highest + 1 + index).padStart(digits.length, "0")}${after}`
+  return Array.from({ length: count }, (_, index) => checkName("resource.namePattern", nameAt(index)))
+}
+
+/** The zones that the request allows, each with the most VMs that it may have. Unlisted zones stay allowed. */
+const zoneCaps = ({ scope, project }: Call, region: Region, { locationPolicy }: BulkBody): Map<string, number> => {
+  const only = zoneOf(scope)
+  if (only && locationPolicy) throw invalid("resource.locationPolicy", "", "Only a regional request has one.")
+  if (only) return new Map([[only, Infinity]])
+  const read = (url = ""): string => {
+    const zone = parseZone(url)
+    if (zone && region.zones.includes(zone)) return zone
+    throw invalid("resource.locationPolicy", url, `Must be the URL of a zone in ${region.name}.`)
+  }
+  const allowed = locationPolicy?.zones?.map(({ zone }) => read(zone)) ?? region.zones
+  const caps = new Map(project.world.random.shuffled(allowed).map((zone) => [zone, Infinity]))
+  for (const [url, { preference, constraints }] of Object.entries(locationPolicy?.locations ?? {})) {
+    const zone = read(url)
+    if (preference === "DENY") caps.delete(zone)
+    else if (caps.has(zone)) caps.set(zone, constraints?.maxCount || Infinity)
+  }
+  if (caps.size === 0) throw invalid("resource.locationPolicy", "", "No zone is allowed.")
+  return caps
+}
+
+const launcherOf = ({ project, scope }: Call, body: BulkBody, count: number): Launcher => {
+  const source = body.sourceInstanceTemplate
+  const template = source ? resolveTemplate(project, scope, "resource.sourceInstanceTemplate", source) : undefined
+  const merged = mergePatch(template?.properties, body.instanceProperties ?? {}) as Properties
+  const choices = choicesOf(merged, body.instanceFlexibilityPolicy)
+  const properties = { ...merged, machineType: choices[0]?.type }
+  checkProperties("resource.instanceProperties", properties)
+  checkRepeatable(properties)
+  if (properties.disks?.some(({ boot, initializeParams }) => boot && initializeParams?.sourceSnapshot))
+    throw invalid("resource.instanceProperties.disks", "", "A snapshot cannot be the boot source of a bulk insert.")
+  const launcher = new Launcher(project, project.regionOf(scope), { properties, choices })
+  if ((vmCountOf(launcher.policy) ?? count) !== count)
+    throw invalid("resource.count", count, "Must equal the vmCount of the placement policy.")
+  return launcher
+}
+
+const attemptAll = (
+  launcher: Launcher,
+  names: readonly string[],
+  shape: string,
+  caps: Map<string, number>,
+): Attempt[] => {
+  const tally = new Tally()
+  const refusals = new Map<string, GceError>()
+  return names.flatMap((name, index) => {
+    const pinned = shape === "ANY_SINGLE_ZONE" && index > 0
+    const open = [...caps].filter(([zone, cap]) => tally.of(zone) < cap && (!pinned || tally.of(zone) > 0))
+    const zone = nextZone(
+      shape,
+      open.map(([each]) => each),
+      { launcher, tally, wanted: names.length - index },
+    )
+    if (zone === undefined) return []
+    tally.add(zone, 1)
+    const result = refusals.get(zone) ?? launcher.launch(zone, name)
+    if (result instanceof GceError) refusals.set(zone, result)
+    return [{ name, zone, result }]
+  })
+}
+
+/** Google leaves a count of zero out. */
+const statusByZone = (attempts: readonly Attempt[], rolledBack: boolean): object => {
+  const zones = [...new Set(attempts.map(({ zone }) => zone))]
+  const entries = zones.map((zone) => {
+    const here = attempts.filter((attempt) => attempt.zone === zone)
+    const failed = here.filter(({ result }) => result instanceof GceError).length
+    const made = here.length - failed || undefined
+    const counts = { targetVmCount: here.length, createdVmCount: made, failedToCreateVmCount: failed || undefined }
+    return [`zones/${zone}`, { status: "DONE", ...counts, deletedVmCount: rolledBack ? made : undefined }] as const
+  })
+  return { instancesBulkInsertOperationMetadata: { perLocationStatus: Object.fromEntries(entries) } }
+}
+
+const recordAttempts = ({ project, operations }: Call, attempts: readonly Attempt[], fields: object): void => {
+  for (const attempt of attempts) {
+    const { result } = attempt
+    if (result instanceof GceError && !project.world.switches.gceBulkExplainsShortfall) continue
+    const outcome = result instanceof GceError ? { errors: [result] } : { targetId: result.id }
+    operations.record(`zones/${attempt.zone}`, { type: "insert", target: memberPath(attempt), fields, ...outcome })
+  }
+}
+
+const bulkInsert = (call: Call): Change => {
+  const { project } = call
+  const region = project.regionOf(call.scope)
+  const body = readBody(BulkBody, call.body)
+  const { count, minCount } = countsOf(body)
+  const caps = zoneCaps(call, region, body)
+  const launcher = launcherOf(call, body, count)
+  launcher.check([...caps.keys()], "some")
+  const names = namesOf(
+    body,
+    count,
+    project.takenNames(region).filter(({ zone }) => caps.has(zone)),
+  )
+
+  const attempts = attemptAll(launcher, names, body.locationPolicy?.targetShape ?? "ANY_SINGLE_ZONE", caps)
+  const made = attempts.flatMap(({ result }) => (result instanceof GceError ? [] : [result.id]))
+  const cause = attempts.map(({ result }) => result).find((result) => result instanceof GceError)
+  const rolledBack = made.length < minCount
+  if (rolledBack) for (const id of made) region.machines.discard(id)
+  if (rolledBack && cause && project.world.switches.gceBulkRefusal === "http") throw cause
+
+  const fields = { operationGroupId: project.world.random.uuid() }
+  recordAttempts(call, attempts, fields)
+  return {
+    type: "bulkInsert",
+    target: `projects/${PROJECT}`,
+    targetId: PROJECT_NUMBER,
+    fields,
+    results: statusByZone(attempts, rolledBack),
+    errors: rolledBack ? [minCountNotReached(minCount), ...(cause ? [cause] : [])] : [],
+    isFinished: () => made.every((id) => region.machines.get(id)?.state !== "pending"),
+  }
+}
+
+export const bulkInsertRoute: Route = {
+  on: "POST instances/bulkInsert",
+  actions: { zones: "instances.bulkInsert", regions: "regionInstances.bulkInsert" },
+  write: bulkInsert,
+}

@@ -1,0 +1,46 @@
+import { GceError } from "./errors.ts"
+
+/** `n2` for `n2-standard-8`. A custom type with no prefix is an N1. */
+export const seriesOf = (machineType: string): string => {
+  const [prefix = ""] = machineType.split("-")
+  return prefix === "custom" ? "n1" : prefix
+}
+
+const setOf = (names: string): ReadonlySet<string> => new Set(names.split(" "))
+
+/** The series that a compact placement policy accepts. */
+export const COMPACT_SERIES: ReadonlyArray<string> = [
+  ...setOf("a2 a3 a4 a4x g2 g4 c2 c2d c3 c3d c4 c4d c4n h3 h4d n2 n2d m1 m2 m3 m4 m4n z4d z4m"),
+]
+
+const HYPERDISK_ONLY = setOf("a4 a4x c4 c4a c4d c4n g4 h4d m4 m4n n4 n4a n4d x4 z4d z4m")
+const NO_HYPERDISK_BALANCED = setOf("a2 c2 c2d e2 f1 g1 g2 n1 n2 n2d t2a t2d")
+const NO_STANDARD_DISK = setOf("a3 c3 c3d g2 h3 m3 z3")
+const SHARED_CPU_QUOTA = setOf("e2 f1 g1 n1")
+const OWN_CPU_QUOTA = setOf("a2 c2 c2d c3 m1 m2 m3 n2 n2d t2a t2d")
+
+const suits = (diskType: string, series: string): boolean => {
+  if (diskType === "pd-standard" && NO_STANDARD_DISK.has(series)) return false
+  if (diskType.startsWith("pd-")) return !HYPERDISK_ONLY.has(series)
+  return !(diskType.startsWith("hyperdisk-balanced") && NO_HYPERDISK_BALANCED.has(series))
+}
+
+export const checkDiskType = (diskType: string, machineType: string): void => {
+  if (!suits(diskType, seriesOf(machineType)))
+    throw new GceError("badRequest", `${diskType} disk type cannot be used by ${machineType} machine type.`)
+}
+
+/** The regional metric that counts this type's vCPUs. Newer series share one that `regions.get` does not list. */
+export const cpuMetric = (machineType: string): string => {
+  const series = seriesOf(machineType)
+  if (SHARED_CPU_QUOTA.has(series)) return "CPUS"
+  return OWN_CPU_QUOTA.has(series) ? `${series.toUpperCase()}_CPUS` : "CPUS_PER_VM_FAMILY"
+}
+
+/** Google's name for a GPU model of the catalog. */
+export const acceleratorType = (model: string): string => {
+  const name = model.toLowerCase()
+  if (name.startsWith("nvidia-")) return name
+  if (name === "h100") return "nvidia-h100-80gb"
+  return ["a100", "t4", "v100", "p100", "p4"].includes(name) ? `nvidia-tesla-${name}` : `nvidia-${name}`
+}
