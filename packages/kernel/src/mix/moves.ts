@@ -17,6 +17,8 @@ export interface Horizon {
   readonly machines: number
 }
 
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2
+
 /** The move of `count` machines of a lot. */
 export const moveOf = (lot: Lot, count: number): Move => ({
   lot,
@@ -50,6 +52,19 @@ function pushPowers(moves: Move[], lot: Lot, count: number, sign: number): void 
 }
 
 /**
+ * The lots that can move in one direction, smallest loss first. Those that lose nothing start at the marginal weight
+ * and are then scattered, because a horizon full of nearly equal weights could fit few deficits.
+ */
+function viewOrder(lots: readonly Lot[], sign: number): Lot[] {
+  const movable = lots.filter((lot) => (sign > 0 ? lot.spare : lot.taken) > 0)
+  const lossless = movable.filter((lot) => lot.premium === 0)
+  const scattered = (sign > 0 ? lossless : lossless.toReversed())
+    .map((lot, index) => ({ lot, key: (index * GOLDEN_RATIO) % 1 }))
+    .sort((a, b) => a.key - b.key)
+  return scattered.map(({ lot }) => lot).concat(movable.slice(lossless.length))
+}
+
+/**
  * The moves from which any mix that loses at most `gap` can be made, dearest first, then largest first. `complete` is
  * false if the horizon hid some.
  */
@@ -66,7 +81,7 @@ export function movesWithin(
     // Among machines of one weight the smaller loss always goes first, so they share one allowance.
     const used = new Map<number, { machines: number; loss: number }>()
     let lotsInView = 0
-    for (const lot of sign > 0 ? lots : removalOrder(lots)) {
+    for (const lot of viewOrder(lots, sign)) {
       const { machines, loss } = used.get(lot.weight) ?? { machines: 0, loss: 0 }
       const each = Math.abs(lot.premium)
       const count = Math.min(
@@ -86,7 +101,3 @@ export function movesWithin(
   moves.sort((a, b) => b.loss - a.loss || Math.abs(b.count) - Math.abs(a.count) || b.lot.weight - a.lot.weight)
   return { moves, complete }
 }
-
-/** The reverse of the order in which the base was bought. */
-const removalOrder = (lots: readonly Lot[]): Lot[] =>
-  lots.filter((lot) => lot.taken > 0).sort((a, b) => b.premium - a.premium || a.weight - b.weight)

@@ -2,6 +2,8 @@ import type { Offering } from "./offering.ts"
 
 /** Unit prices this close, relatively, are equal: 4.608 / 96 and 0.096 / 2 differ in their last bit. */
 const PRICE_NOISE = 1e-14
+/** Below this, division loses digits, so the relative bound does not hold. */
+const UNDERFLOW = 1e-300
 
 /** Interchangeable offerings: the same weight at the same price. */
 export interface Lot {
@@ -74,7 +76,7 @@ function marginalRate(offerings: readonly Offering[], need: number): number {
 
 function premiumOf({ weight, price }: Offering, rate: number): number {
   const premium = price - weight * rate
-  return Math.abs(premium) <= price * PRICE_NOISE ? 0 : premium
+  return Math.abs(premium) <= price * PRICE_NOISE + UNDERFLOW ? 0 : premium
 }
 
 type Greedy = Omit<Relaxation, "lots">
@@ -106,22 +108,33 @@ function buyGreedily(offerings: readonly Offering[], need: number): Greedy {
   return { need, base, deficit: Math.min(rest, marginalWeight), marginalWeight, rate, tolerance }
 }
 
-/** Leaves out each offering whose premium alone is more than it costs to finish the base with a single offering. */
-function shortlist(offerings: readonly Offering[], { need, base, deficit, rate, tolerance }: Greedy): Lot[] {
-  const lots: Lot[] = []
+/** What finishing the base with a single offering costs, at best, above the fractional optimum. */
+function firstGap(offerings: readonly Offering[], { need, base, deficit, rate }: Greedy): number {
   let gap = Infinity
   for (let index = 0; index < offerings.length; index++) {
     const offering = offerings[index]!
     const premium = premiumOf(offering, rate)
-    if (Math.abs(premium) > gap || offering.max === 0) continue
-    const { weight } = offering
-    const taken = base[index]!
-    const spare = usable(offering, need) - taken
-    const count = Math.ceil(deficit / weight)
-    if (count <= spare) gap = Math.min(gap, count * premium + rate * (count * weight - deficit) + tolerance)
-    lots.push({ weight, premium, members: [index], taken, spare })
+    if (premium < 0 || premium >= gap) continue
+    const count = Math.ceil(deficit / offering.weight)
+    if (base[index]! + count > usable(offering, need)) continue
+    gap = Math.min(gap, count * premium + rate * (count * offering.weight - deficit))
   }
-  return lots.filter((lot) => Math.abs(lot.premium) <= gap)
+  return gap
+}
+
+/** The offerings whose premium alone does not rule them out, each as a lot of its own. */
+function shortlist(offerings: readonly Offering[], greedy: Greedy): Lot[] {
+  const gap = firstGap(offerings, greedy) + greedy.tolerance
+  const lots: Lot[] = []
+  for (let index = 0; index < offerings.length; index++) {
+    const offering = offerings[index]!
+    const premium = premiumOf(offering, greedy.rate)
+    if (Math.abs(premium) > gap || offering.max === 0) continue
+    const taken = greedy.base[index]!
+    const spare = usable(offering, greedy.need) - taken
+    lots.push({ weight: offering.weight, premium, members: [index], taken, spare })
+  }
+  return lots
 }
 
 function mergeEqual(lots: Lot[]): Lot[] {

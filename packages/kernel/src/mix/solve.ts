@@ -25,7 +25,9 @@ import { type Lot, type Relaxation, relax, usable } from "./relaxation.ts"
 import { type State, search } from "./search.ts"
 
 /** States visited before the search gives up: about a second's work. */
-export const WORK_BUDGET = 6_000_000
+export const WORK_BUDGET = 8_000_000
+/** For a mix that need not be proven the cheapest. */
+export const BRIEF_BUDGET = 6000
 
 /** A mix, and whether it is proven to be the cheapest. */
 export interface Solution {
@@ -53,13 +55,19 @@ function countsOf(offerings: readonly Offering[], { base, need }: Relaxation, be
 }
 
 /** Drops machines that the need can do without: free ones, or any in a mix that is not the cheapest. */
-function trim(offerings: readonly Offering[], counts: number[], surplus: number): void {
-  for (let index = counts.length - 1; index >= 0 && surplus > 0; index--) {
+function trim(offerings: readonly Offering[], counts: number[], need: number): void {
+  // The other machines are summed, not subtracted from the total, where a very heavy one would round them away.
+  const bought: { index: number; earlier: number }[] = []
+  for (let index = 0, earlier = 0; index < counts.length; index++) {
     if (counts[index] === 0) continue
+    bought.push({ index, earlier })
+    earlier += counts[index]! * offerings[index]!.weight
+  }
+  let later = 0
+  for (const { index, earlier } of bought.reverse()) {
     const { weight } = offerings[index]!
-    const dropped = Math.min(counts[index]!, Math.floor(surplus / weight))
-    counts[index]! -= dropped
-    surplus -= dropped * weight
+    counts[index] = Math.min(counts[index]!, Math.max(0, Math.ceil((need - earlier - later) / weight)))
+    later += counts[index] * weight
   }
 }
 
@@ -93,7 +101,7 @@ export function solve(offerings: readonly Offering[], target: number, budget: nu
   const relaxation = relax(scaled, need)
   const { best, optimal } = search(relaxation, budget)
   const counts = countsOf(scaled, relaxation, best)
-  trim(scaled, counts, best.surplus)
+  trim(scaled, counts, need)
   const { capacity, cost } = mixOf(scaled, counts)
   // Rounding must not make a mix that reaches its target look short.
   return { mix: { counts, capacity: Math.max(capacity / scale, target), cost }, optimal }

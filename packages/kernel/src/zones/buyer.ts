@@ -1,6 +1,7 @@
 import type { Mix, Offering } from "../mix/offering.ts"
-import { mixOf, solve, WORK_BUDGET } from "../mix/solve.ts"
-import type { Pool, ZoneStock } from "./zone-stock.ts"
+import { BRIEF_BUDGET, solve, WORK_BUDGET } from "../mix/solve.ts"
+import { fitMachines } from "./fit-machines.ts"
+import type { ZoneStock } from "./zone-stock.ts"
 
 /** Machines of one weight, waiting to be dealt. */
 export interface Batch {
@@ -10,7 +11,7 @@ export interface Batch {
   readonly priceLimits: Map<ZoneStock, number>
 }
 
-/** Machines waiting to be dealt. The heaviest, which go first, are last. */
+/** Machines waiting to be dealt, heaviest first. */
 export type Hand = Batch[]
 
 /** The nth cheapest pool of one weight in every zone, as one offering. */
@@ -18,13 +19,10 @@ interface Tier {
   readonly weight: number
   price: number
   max: number
-  readonly prices: Map<ZoneStock, number>
+  /** Its place on each zone's shelf. */
+  readonly depth: number
+  zones: number
 }
-
-/** Halvings of the surcharge that makes a mix fit a limit on machines. */
-const SURCHARGE_STEPS = 12
-
-const machinesIn = (mix: Mix): number => mix.counts.reduce((sum, count) => sum + count, 0)
 
 /** A dealt weight may land in any zone, so a tier has the zones' mean price. Tiers of a weight are in order. */
 function tiersOf(zones: readonly ZoneStock[]): Tier[] {
@@ -34,9 +32,8 @@ function tiersOf(zones: readonly ZoneStock[]): Tier[] {
       const tiers = byWeight.get(weight) ?? []
       byWeight.set(weight, tiers)
       shelf.forEach(({ price, max }, depth) => {
-        const tier = (tiers[depth] ??= { weight, price, max: 0, prices: new Map() })
-        tier.prices.set(zone, price)
-        tier.price += (price - tier.price) / tier.prices.size
+        const tier = (tiers[depth] ??= { weight, price, max: 0, depth, zones: 0 })
+        tier.price += (price - tier.price) / ++tier.zones
         tier.max += Math.min(max, zone.slots)
       })
     }
@@ -44,27 +41,19 @@ function tiersOf(zones: readonly ZoneStock[]): Tier[] {
   return [...byWeight.values()].flat()
 }
 
-function handOf(tiers: readonly Tier[], counts: readonly number[]): Hand {
+function handOf(zones: readonly ZoneStock[], tiers: readonly Tier[], { counts }: Mix): Hand {
   const batches = new Map<number, Batch>()
-  tiers.forEach(({ weight, prices }, index) => {
+  tiers.forEach(({ weight, depth }, index) => {
     if (counts[index] === 0) return
-    const batch = batches.get(weight) ?? { weight, count: 0, priceLimits: new Map() }
+    const batch = batches.get(weight) ?? { weight, count: 0, priceLimits: new Map<ZoneStock, number>() }
     batches.set(weight, batch)
     batch.count += counts[index]!
-    for (const [zone, price] of prices) batch.priceLimits.set(zone, price)
+    for (const zone of zones) {
+      const pool = zone.shelves.get(weight)?.[depth]
+      if (pool) batch.priceLimits.set(zone, pool.price)
+    }
   })
-  return [...batches.values()].sort((a, b) => a.weight - b.weight)
-}
-
-/** Takes the heaviest machines until the amount or the limit is reached. The offerings are heaviest first. */
-function heaviestMix(offerings: readonly Pick<Pool, "weight" | "price" | "max">[], amount: number, slots: number): Mix {
-  const counts = offerings.map(({ weight, max }) => {
-    const count = Math.max(0, Math.min(max, slots, Math.ceil(amount / weight)))
-    amount -= count * weight
-    slots -= count
-    return count
-  })
-  return mixOf(offerings, counts)
+  return [...batches.values()].sort((a, b) => b.weight - a.weight)
 }
 
 /** Chooses machines for zones. After one problem proves too hard, it spends little on the others. */
@@ -75,39 +64,18 @@ export class Buyer {
   forMarket(zones: readonly ZoneStock[], amount: number): Hand {
     if (amount <= 0) return []
     const tiers = tiersOf(zones)
-    return handOf(tiers, this.#solve(tiers, amount).counts)
+    return handOf(zones, tiers, this.#solve(tiers, amount))
   }
 
   /** The cheapest machines for one zone, or heavier ones if those would be too many for it. */
   forZone(zone: ZoneStock, amount: number): Hand {
     const tiers = tiersOf([zone])
     const cheapest = this.#solve(tiers, amount)
-    const mix = machinesIn(cheapest) <= zone.slots ? cheapest : this.#fit(tiers, amount, zone.slots)
-    return handOf(tiers, mix.counts)
-  }
-
-  /** A surcharge on every machine favours heavy ones. This looks for the least that makes the mix fit. */
-  #fit(tiers: readonly Tier[], amount: number, slots: number): Mix {
-    let best = heaviestMix(tiers, amount, slots)
-    if (best.capacity < amount) return best
-    const dearest = tiers.reduce((most, { price }) => Math.max(most, price), 0) || 1
-    let low = -20
-    let high = 12
-    for (let step = 0; step < SURCHARGE_STEPS; step++) {
-      const exponent = (low + high) / 2
-      const charged = tiers.map(({ weight, price, max }) => ({ weight, price: price + dearest * 2 ** exponent, max }))
-      const mix = mixOf(tiers, solve(charged, amount, WORK_BUDGET / 1000).mix.counts)
-      if (machinesIn(mix) > slots) low = exponent
-      else {
-        high = exponent
-        if (mix.cost < best.cost) best = mix
-      }
-    }
-    return best
+    return handOf([zone], tiers, fitMachines(tiers, amount, zone.slots, cheapest))
   }
 
   #solve(offerings: readonly Offering[], amount: number): Mix {
-    const { mix, optimal } = solve(offerings, amount, this.optimal ? WORK_BUDGET : WORK_BUDGET / 1000)
+    const { mix, optimal } = solve(offerings, amount, this.optimal ? WORK_BUDGET : BRIEF_BUDGET)
     this.optimal &&= optimal
     return mix
   }

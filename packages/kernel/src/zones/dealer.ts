@@ -9,6 +9,7 @@
 import { type Batch, Buyer, type Hand } from "./buyer.ts"
 import { waterLevel, type ZoneStock } from "./zone-stock.ts"
 
+const nextIn = (hand: Hand): Batch | undefined => hand[0]
 const unitsIn = (hand: Hand): number => hand.reduce((sum, { weight, count }) => sum + weight * count, 0)
 const machinesIn = (hand: Hand): number => hand.reduce((sum, { count }) => sum + count, 0)
 
@@ -36,19 +37,22 @@ export class Dealer {
   /** Deals one machine. False if none is needed, or none can be had. */
   deal(): boolean {
     if (this.rest <= 0 || this.#open.length === 0) return false
-    if (this.#handOf(this.#lightest()).length === 0) this.#startOver()
-    const zone = this.#lightest()
+    let zone = this.#lightest()
+    if (this.#handOf(zone).length === 0) {
+      this.#startOver()
+      zone = this.#lightest()
+    }
     const hand = this.#playableHand(zone)
-    const batch = hand.at(-1)!
+    const batch = nextIn(hand)!
     zone.take(batch.weight)
     this.added += batch.weight
-    if (--batch.count === 0) hand.pop()
+    if (--batch.count === 0) hand.shift()
     if (!zone.isOpen) this.#open = this.#open.filter((other) => other !== zone)
     return true
   }
 
   #handOf(zone: ZoneStock): Hand {
-    return this.#own.get(zone) ?? this.#shared
+    return (this.#own.size > 0 && this.#own.get(zone)) || this.#shared
   }
 
   #lightest(): ZoneStock {
@@ -63,8 +67,8 @@ export class Dealer {
 
   /** The unit price of the machine that a zone would be dealt. */
   #nextRate(zone: ZoneStock): number {
-    const batch = this.#handOf(zone).at(-1)
-    const pool = batch && zone.shelves.get(batch.weight)?.[0]
+    const batch = nextIn(this.#handOf(zone))
+    const pool = batch && zone.cheapest(batch.weight)
     return pool ? pool.price / pool.weight : Infinity
   }
 
@@ -88,7 +92,7 @@ export class Dealer {
   /** The hand from which a zone takes its next machine, solved again if the present one does not suit. */
   #playableHand(zone: ZoneStock): Hand {
     const hand = this.#handOf(zone)
-    const batch = hand.at(-1)
+    const batch = nextIn(hand)
     const suits = batch !== undefined && (hand !== this.#shared || this.#canShare(zone, batch))
     // Separate hands each round up, so the last machine may be larger than what is left calls for.
     const isOversized = suits && this.#own.size > 0 && batch.weight > this.rest
@@ -100,7 +104,7 @@ export class Dealer {
   }
 
   #canShare(zone: ZoneStock, { weight, priceLimits }: Batch): boolean {
-    const pool = zone.shelves.get(weight)?.[0]
+    const pool = zone.cheapest(weight)
     if (!pool || pool.price > (priceLimits.get(zone) ?? -1)) return false
     const share = this.#shareOf(zone)
     if (weight * zone.slots >= share) return true

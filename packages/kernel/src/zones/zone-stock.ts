@@ -2,7 +2,7 @@ import { toUnits } from "../mix/grid.ts"
 import type { Offering } from "../mix/offering.ts"
 
 /** An offering and what is left of it. */
-export interface Pool {
+interface Pool {
   readonly index: number
   readonly weight: number
   readonly price: number
@@ -19,6 +19,7 @@ export class ZoneStock {
   readonly counts: number[]
   /** The pools that are not used up, by weight, heaviest first. Those of one weight are cheapest first. */
   readonly shelves: Map<number, Pool[]>
+  #recent: Pool | undefined
 
   constructor(held: number, offerings: readonly Offering[], slots: number, scale: number) {
     this.total = toUnits(held, scale)
@@ -44,9 +45,10 @@ export class ZoneStock {
     return this.slots > 0 && this.shelves.size > 0
   }
 
-  /** Every pool that is left, heaviest first. */
-  pools(): Pool[] {
-    return [...this.shelves.values()].flat()
+  /** The cheapest pool of a weight. Dealing asks for one weight many times in a row, so the answer is kept. */
+  cheapest(weight: number): Pool | undefined {
+    if (this.#recent?.weight !== weight || this.#recent.max === 0) this.#recent = this.shelves.get(weight)?.[0]
+    return this.#recent
   }
 
   /** The most that the zone can add with this many machines. */
@@ -64,12 +66,12 @@ export class ZoneStock {
 
   /** Adds the cheapest machine of a weight that is in stock. */
   take(weight: number): void {
-    const shelf = this.shelves.get(weight)!
-    const pool = shelf[0]!
+    const pool = this.cheapest(weight)!
     this.counts[pool.index]!++
     this.total += weight
     this.slots--
     if (--pool.max > 0) return
+    const shelf = this.shelves.get(weight)!
     shelf.shift()
     if (shelf.length === 0) this.shelves.delete(weight)
   }
