@@ -102,19 +102,31 @@ export function mutate<M extends keyof Writes>(
   compute: Compute,
   method: M,
   request: Writes[M],
-  { token, tookEffect, retryOn }: Mutation,
+  mutation: Mutation,
 ): CloudEffect<Operation | undefined> {
-  const attempt = (requestId: string): CloudEffect<Operation | undefined> =>
-    Effect.flatMap(compute.send(method, { ...request, requestId }, retryOn), (accepted) =>
-      awaitOperation(compute, accepted),
-    )
+  const sent = compute.send(method, { ...request, requestId: mutation.token }, mutation.retryOn)
+  return Effect.flatMap(sent, (accepted) => finishMutation(compute, method, request, mutation, accepted))
+}
 
+/** The second half of `mutate`, for a caller that sends many writes before it awaits any. */
+export function finishMutation<M extends keyof Writes>(
+  compute: Compute,
+  method: M,
+  request: Writes[M],
+  { token, tookEffect, retryOn }: Mutation,
+  accepted: Operation,
+): CloudEffect<Operation | undefined> {
+  const attempt = (requestId: string): CloudEffect<Operation | undefined> => {
+    const sent =
+      requestId === token ? Effect.succeed(accepted) : compute.send(method, { ...request, requestId }, retryOn)
+    return Effect.flatMap(sent, (operation) => awaitOperation(compute, operation))
+  }
   return Effect.gen(function* () {
     const operation = yield* withOperationRetries(token, attempt, (done) => done && failureOf(done), retryOn)
     const failure = operation && failureOf(operation)
     if (failure) return yield* Effect.fail(failure)
-    if (operation || (yield* afterAcceptance(readThroughLag(compute, tookEffect, Boolean)))) return operation
+    if (operation || (yield* readThroughLag(compute, tookEffect, Boolean))) return operation
     const message = `The operation of ${method} has expired, and the resource does not show the change. Run again.`
-    return yield* Effect.fail(new FleetkitError("Transient", message, { mayHaveTakenEffect: true }))
-  })
+    return yield* Effect.fail(new FleetkitError("Transient", message))
+  }).pipe(afterAcceptance)
 }

@@ -1,0 +1,44 @@
+import type { Driver } from "@fleetkit/core"
+import * as Effect from "effect/Effect"
+import { makeCompute } from "./api/compute.ts"
+import { catalogOf } from "./catalog.ts"
+import { groupPort } from "./groups/port.ts"
+import { nodePort } from "./nodes/port.ts"
+import { checkOptions, type GcpOptions } from "./options.ts"
+import { placementPort } from "./placement.ts"
+import { resolveSpec } from "./resolve.ts"
+import { seriesTable, traitsOf } from "./series.ts"
+import { type SourceCache, templatePort } from "./templates/port.ts"
+
+/**
+ * The driver for one region of a Google Cloud project. Making it sends nothing and loads no SDK, and it throws an
+ * `InvalidSpec` error if the options are malformed.
+ *
+ * @example
+ * ```ts
+ * import { createFleetkit } from "fleetkit"
+ * import { gcp } from "fleetkit/gcp"
+ *
+ * export const kit = createFleetkit({ driver: gcp({ project: "demo", region: "us-central1" }), owner: "ci" })
+ * ```
+ */
+export function gcp(options: GcpOptions): Driver {
+  checkOptions(options)
+  const { project, region, endpoint } = options
+  const compute = makeCompute(options)
+  const series = seriesTable(options.series)
+  const sources: SourceCache = new Map()
+  return {
+    cloud: "gcp",
+    region,
+    readLagSeconds: compute.readLagSeconds,
+    account: Effect.succeed(endpoint ? `${project} at ${new URL(endpoint).origin}` : project),
+    catalog: catalogOf(compute, series, options.catalog),
+    traits: traitsOf,
+    resolve: (spec) => resolveSpec(compute, series, sources, spec),
+    nodes: nodePort(compute),
+    templates: templatePort(compute, sources),
+    groups: groupPort(compute),
+    placement: placementPort(compute),
+  }
+}

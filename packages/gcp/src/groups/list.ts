@@ -1,0 +1,95 @@
+import { FleetkitError } from "@fleetkit/core"
+import type { CloudEffect, Group, Selector, StuckCapacity } from "@fleetkit/core/driver"
+import * as Effect from "effect/Effect"
+import { type Compute, ifFound, inEveryZone } from "../api/compute.ts"
+import { reportedError } from "../api/errors.ts"
+import { locationIn, nameIn, pathOf } from "../api/links.ts"
+import { isLeaving, listMembers, type ManagerAddress, memberRef, templateOf } from "../api/managers.ts"
+import type { InstanceGroupManager, ManagedInstance } from "../api/methods.ts"
+import { type Holding, type Marks, selectMarked } from "../marks.ts"
+import { refusalOf } from "../refusals.ts"
+import { fromTargetShape } from "./shapes.ts"
+
+/** The path that members carry in `created-by`, without the project. */
+export function groupId(address: ManagerAddress): string {
+  return `${pathOf(address)}/instanceGroupManagers/${address.instanceGroupManager}`
+}
+
+export function addressOf(id: string): ManagerAddress {
+  return { ...locationIn(id), instanceGroupManager: nameIn(id) }
+}
+
+export function listGroups(compute: Compute, selector: Selector): CloudEffect<readonly Group[]> {
+  return Effect.gen(function* () {
+    const lists = yield* Effect.all(
+      [
+        compute.list("regionInstanceGroupManagers.list", { region: compute.region }),
+        inEveryZone(compute, (zone) => compute.list("instanceGroupManagers.list", { zone })),
+      ],
+      { concurrency: "unbounded" },
+    )
+    const marked = yield* selectMarked(lists.flat(), selector)
+    const groups = yield* Effect.forEach(marked, ([manager, marks]) => readGroup(compute, manager, marks), {
+      concurrency: 16,
+    })
+    return groups.filter((group) => group !== undefined)
+  })
+}
+
+/** Undefined if the group has gone since it was listed. */
+function readGroup(
+  compute: Compute,
+  manager: InstanceGroupManager,
+  { labels, holds }: Marks,
+): CloudEffect<Group | undefined> {
+  return Effect.gen(function* () {
+    if (!holds)
+      return yield* Effect.fail(
+        new FleetkitError(
+          "Conflict",
+          `The description of group ${manager.name} was edited, and no longer says what it holds. Restore it, or delete the group.`,
+        ),
+      )
+    const location = manager.zone ? { zone: nameIn(manager.zone) } : { region: compute.region }
+    const address = { ...location, instanceGroupManager: manager.name ?? "" }
+    const isQuiet = manager.status?.isStable && manager.status.versionTarget?.isReached
+    const members = isQuiet ? [] : yield* ifFound(listMembers(compute, address))
+    if (!members) return undefined
+
+    const template = nameIn(templateOf(manager))
+    const inUse = new Set(members.map(({ version }) => nameIn(version?.instanceTemplate)))
+    return {
+      id: groupId(address),
+      labels,
+      template,
+      pools: holds.zones.map((zone) => ({ type: holds.type, zone, weight: 1 })),
+      targets: { "on-demand": 0, spot: 0, [holds.market]: manager.targetSize ?? 0 },
+      ...(!manager.zone && { shape: fromTargetShape(String(manager.distributionPolicy?.targetShape ?? "EVEN")) }),
+      stuck: members.flatMap((member) => stuckCapacity(member, holds, labels["fleetkit-reservation"])),
+      olderTemplates: [...inUse].filter((name) => name !== "" && name !== template),
+      leaving: members.filter(isLeaving).map((member) => memberRef(member).id),
+    }
+  })
+}
+
+function stuckCapacity(
+  managed: ManagedInstance,
+  { type, market }: Holding,
+  reservation: string | undefined,
+): StuckCapacity[] {
+  const errors = managed.lastAttempt?.errors?.errors ?? []
+  const isWaiting = String(managed.currentAction).includes("CREATING") && managed.instanceStatus !== "RUNNING"
+  if (!isWaiting || errors.length === 0) return []
+  const error = reportedError(errors)
+  // The group's own next attempt gets past these.
+  if (error.tag === "Throttled" || error.tag === "Transient") return []
+  const member = memberRef(managed)
+  const scope = { type, zone: member.zone, market }
+  const refusal = refusalOf(error, { ...scope, reservation }) ?? {
+    kind: "rejected",
+    scope,
+    code: error.code ?? error.tag,
+    message: error.message,
+  }
+  return [{ refusal, member }]
+}

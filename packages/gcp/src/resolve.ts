@@ -1,0 +1,98 @@
+import type { FleetSpec, Problem } from "@fleetkit/core"
+import { type CloudEffect, refuse, type Resolution } from "@fleetkit/core/driver"
+import * as Effect from "effect/Effect"
+import { type Compute, ifFound } from "./api/compute.ts"
+import { nameIn, segment } from "./api/links.ts"
+import type { InstanceProperties } from "./api/methods.ts"
+import { labelProblems } from "./labels.ts"
+import { getPolicy, ownedPolicyProblems } from "./placement.ts"
+import { chooseReservations, listReservations } from "./reservations.ts"
+import type { SeriesTable } from "./series.ts"
+import { keepsDisks, networkOf, templateFlaws, unsuitability } from "./templates/checks.ts"
+import type { SourceCache } from "./templates/port.ts"
+import { describeSource, getTemplate, templatePaths } from "./templates/source.ts"
+
+const FIELD = "gcp.instanceTemplate"
+
+const invalid = (field: string, message: string): CloudEffect<never> =>
+  Effect.fail(refuse("InvalidSpec", [{ field, message }]))
+
+export function resolveSpec(
+  compute: Compute,
+  series: SeriesTable,
+  sources: SourceCache,
+  spec: FleetSpec,
+): CloudEffect<Resolution> {
+  return Effect.gen(function* () {
+    if (!spec.gcp)
+      return yield* invalid("gcp", "is missing. Name the template to start from: gcp: { instanceTemplate: NAME }")
+    const [{ path, properties }, listed] = yield* Effect.all(
+      [findTemplate(compute, spec.gcp.instanceTemplate), listReservations(compute, spec.reservations)],
+      { concurrency: "unbounded" },
+    )
+    const { reservations, ...notes } = chooseReservations(listed, spec.reservations, properties, compute)
+    const problems: Problem[] = [
+      ...labelProblems(spec.labels ?? {}, properties.labels ?? {}),
+      ...ownedPolicyProblems(spec),
+      ...[...templateFlaws(properties, spec, compute.region)].map((flaw) => ({
+        field: FIELD,
+        message: `${nameIn(path)} ${flaw}`,
+      })),
+      ...notes.problems,
+    ]
+    if (problems.length > 0) return yield* Effect.fail(refuse("InvalidSpec", problems))
+
+    const placement = yield* placementIn(compute, properties)
+    const leftDisks = `Template ${nameIn(path)} has a disk without autoDelete. Such disks outlive their VMs, and destroy leaves them.`
+    sources.set(path, properties)
+    return {
+      source: describeSource(path, properties, placement),
+      network: networkOf(properties, compute.project),
+      unsuitable: unsuitability(properties, series),
+      ...(placement && { placement: { name: placement } }),
+      ...(spec.reservations && { reservations }),
+      warnings: [...notes.warnings, ...(keepsDisks(properties) ? [leftDisks] : [])],
+    }
+  })
+}
+
+function findTemplate(
+  compute: Compute,
+  reference: string,
+): CloudEffect<{ path: string; properties: InstanceProperties }> {
+  const { project, region } = compute
+  const shown = JSON.stringify(reference)
+  return Effect.gen(function* () {
+    const paths = templatePaths(reference, compute)
+    if (paths.length === 0) return yield* invalid(FIELD, `${shown} is not an instance template's name, path or URL`)
+    for (const path of paths) {
+      const home = segment(path, "regions") ?? region
+      if (home !== region)
+        return yield* invalid(FIELD, `${shown} belongs to ${home}. Use a global template, or one in ${region}`)
+      const template = yield* ifFound(getTemplate(compute, path))
+      if (template) return { path, properties: template.properties ?? {} }
+    }
+    // A project that does not exist has no templates either, and gets its own remedy.
+    yield* compute.zones
+    const owner = segment(paths[0], "projects") ?? project
+    return yield* invalid(
+      FIELD,
+      `${shown} was not found in project ${owner}. See: gcloud compute instance-templates list --project ${owner}`,
+    )
+  })
+}
+
+/** The name of the template's placement policy. Its other policies are schedules. */
+function placementIn(compute: Compute, { resourcePolicies }: InstanceProperties): CloudEffect<string | undefined> {
+  const ifPlacement = (name: string): CloudEffect<string | undefined> =>
+    Effect.flatMap(ifFound(getPolicy(compute, name)), (policy) =>
+      policy
+        ? Effect.succeed(policy.groupPlacementPolicy ? name : undefined)
+        : invalid(
+            FIELD,
+            `names the resource policy ${name}, which ${compute.region} lacks. Create it there, or use a template without it`,
+          ),
+    )
+  const names = (resourcePolicies ?? []).map(nameIn)
+  return Effect.map(Effect.forEach(names, ifPlacement, { concurrency: "unbounded" }), (found) => found.find(Boolean))
+}
