@@ -1,3 +1,7 @@
+export { driverConformance } from "./conformance/driver-conformance.ts"
+export type { DriverCheck, DriverControls, DriverHarness } from "./conformance/harness.ts"
+export { simulatorControls } from "./conformance/simulator-controls.ts"
+export { memoryDriver, type MemoryDriverOptions } from "./memory/driver.ts"
 export type { Call, CallHooks, CallRequest } from "./model/calls.ts"
 export type { CatalogType, RegionCatalog } from "./model/catalog.ts"
 export type { Controls, Preemption, PriceChange } from "./model/controls.ts"

@@ -27,6 +27,7 @@ export function io<A, E>(
   )
 }
 
+/** Runs effects on a clock, so that a test can call a driver directly on virtual time. */
 export function withClock(clock: Clock): <A, E>(effect: Effect.Effect<A, E>) => Effect.Effect<A, E> {
   const millis = (): number => clock.now()
   const nanos = (): bigint => BigInt(Math.round(clock.now())) * 1_000_000n

@@ -1,0 +1,92 @@
+import type { Catalog, Driver, FleetkitError, MachineType } from "@fleetkit/core"
+import { refuse, type TypeTraits } from "@fleetkit/core/driver"
+import * as Effect from "effect/Effect"
+import type { Region } from "../model/region.ts"
+import type { World } from "../model/world.ts"
+import { type Simulator, worldOf } from "../simulator.ts"
+import { makeCloud, type MemoryCloud } from "./cloud.ts"
+import { holdGroups } from "./controller.ts"
+import { groupPort } from "./groups.ts"
+import { familyOf } from "./launching.ts"
+import { nodePort } from "./nodes.ts"
+import { placementPort } from "./placement.ts"
+import { makeRequests } from "./requests.ts"
+import { resolve } from "./resolve.ts"
+import { templatePort } from "./templates.ts"
+
+/** Which kind of cloud a memory driver stands for. */
+export interface MemoryDriverOptions {
+  /**
+   * `weighted` has weighted groups and many pools a launch, over an AWS region's catalog. `counted` has counted
+   * groups and one pool a launch, over a Google Cloud region's. When absent it follows `region`, or is `weighted`.
+   */
+  readonly style?: "weighted" | "counted"
+  /** One of the simulator's regions; `us-east-1` or `us-central1` when absent. */
+  readonly region?: string
+  /** The lag that the driver declares; the simulator's current one when absent. */
+  readonly readLagSeconds?: number
+}
+
+const STYLES = {
+  weighted: { provider: "aws", region: "us-east-1" },
+  counted: { provider: "gcp", region: "us-central1" },
+} as const
+
+const clouds = new WeakMap<Region, MemoryCloud>()
+
+/**
+ * A driver that reaches the simulator with no HTTP and no vendor SDK. Its calls meet the same hooks, faults, read lag
+ * and call log as those on the wire, under names such as `nodes.launch`. Drivers on one simulator share an account.
+ */
+export function memoryDriver(simulator: Simulator, options: MemoryDriverOptions = {}): Driver {
+  const world = worldOf(simulator)
+  const region = pickRegion(world, options)
+  const { readLagSeconds } = options
+  if (readLagSeconds !== undefined && !(Number.isFinite(readLagSeconds) && readLagSeconds >= 0))
+    throw invalid("readLagSeconds", `${readLagSeconds} is not a number of seconds from 0 up`)
+  const cloud = clouds.get(region) ?? openCloud(world, region)
+  const requests = makeRequests(cloud)
+
+  return {
+    cloud: "memory",
+    region: region.name,
+    get readLagSeconds() {
+      return readLagSeconds ?? world.conditions.readLagSeconds
+    },
+    account: Effect.succeed(`simulator-${world.seed}`),
+    catalog: requests.read("catalog", {}, () => ({ ...region.catalog, provider: "memory" }) as Catalog),
+    traits,
+    resolve: (spec) => requests.read("resolve", { name: spec.name }, () => resolve(cloud, spec)),
+    nodes: nodePort(cloud, requests),
+    templates: templatePort(cloud, requests),
+    groups: groupPort(cloud, requests),
+    placement: placementPort(cloud, requests),
+  }
+}
+
+const invalid = (field: string, message: string): FleetkitError => refuse("InvalidSpec", [{ field, message }])
+
+function pickRegion(world: World, { style, region }: MemoryDriverOptions): Region {
+  if (style !== undefined && !Object.hasOwn(STYLES, style))
+    throw invalid("style", `${JSON.stringify(style)} is neither "weighted" nor "counted"`)
+  const name = region ?? STYLES[style ?? "weighted"].region
+  const candidates = world.regions.filter(({ cloud }) => !style || cloud === STYLES[style].provider)
+  const found = candidates.find((each) => each.name === name)
+  if (found) return found
+  throw invalid("region", `${JSON.stringify(name)} is not one of ${candidates.map((each) => each.name).join(", ")}`)
+}
+
+function openCloud(world: World, region: Region): MemoryCloud {
+  const cloud = makeCloud(world, region)
+  world.addController(() => holdGroups(cloud))
+  clouds.set(region, cloud)
+  return cloud
+}
+
+function traits({ name }: MachineType): TypeTraits {
+  const families = [familyOf(name)]
+  if (name.includes("metal")) return { category: "bare-metal", families }
+  if (/^(hpc|h\d\w*-)/.test(name)) return { category: "hpc", families }
+  if (/^(inf|trn|dl|vt|ct|f)\d/.test(name)) return { category: "accelerator", families }
+  return { category: /^m\d[\w-]*\.|^[nect]\w+-standard/.test(name) ? "general" : "specialised", families }
+}

@@ -1,0 +1,92 @@
+import type { LaunchCapabilities, LaunchRequest, LaunchResult, Machine } from "@fleetkit/core/driver"
+import type { NodePort, Termination } from "@fleetkit/core/driver"
+import type { Fault } from "../model/scenario.ts"
+import type * as Model from "../model/types.ts"
+import { hasLabels, type MemoryCloud } from "./cloud.ts"
+import { checkOrder, fill, requireTemplate } from "./launching.ts"
+import { type Requests, requireThat } from "./requests.ts"
+import { needsTemplate } from "./templates.ts"
+
+const WEIGHTED: LaunchCapabilities = { maxPools: 300, maxMachines: 1000, machinesPerSecond: 2 }
+const COUNTED: LaunchCapabilities = { maxPools: 1, maxMachines: 1000 }
+const HOUR = 3_600_000
+
+export function nodePort(cloud: MemoryCloud, requests: Requests): NodePort {
+  const { machines } = cloud.region
+  const capabilities = cloud.weighted ? WEIGHTED : COUNTED
+  // EC2 lists an ended machine for an hour. Compute Engine forgets it at once.
+  const isListed = ({ endedAt, state }: Model.Machine): boolean =>
+    state !== "terminated" || (cloud.weighted && cloud.world.now() - (endedAt ?? 0) < HOUR)
+
+  return {
+    capabilities,
+    launch: (request) => requests.write("nodes.launch", request, () => launch(cloud, request, capabilities), refusedBy),
+    list: (selector) =>
+      requests.list("nodes.list", { selector }, () =>
+        machines
+          .list()
+          .filter((machine) => isListed(machine) && hasLabels(machine.tags, selector))
+          .map((machine) => toMachine(cloud, machine)),
+      ),
+    terminate: (request) =>
+      requests.write("nodes.terminate", request, () => {
+        requireThat(request.machines.length > 0, "No machine is named.")
+        return request.machines.map(({ id }) => terminate(cloud, id))
+      }),
+  }
+}
+
+function launch(cloud: MemoryCloud, request: LaunchRequest, limits: LaunchCapabilities): LaunchResult {
+  const { amount, pools, recipe, template } = request
+  checkOrder(cloud, recipe, pools, limits.maxPools)
+  requireThat(Number.isInteger(amount) && amount > 0, `The amount is ${amount}, not a whole number above 0.`)
+  requireThat(template !== undefined || !needsTemplate(cloud, recipe), "This recipe needs a derived template.")
+  if (template !== undefined) requireTemplate(cloud, template)
+
+  let count = 0
+  const name = cloud.weighted ? undefined : (): string => `${request.namePrefix}-${++count}`
+  const { launched, refusals, short } = fill(cloud, request, pools, amount, name)
+  if (short && request.allOrNothing) {
+    for (const { machine } of launched) cloud.region.machines.discard(machine.id)
+    return { machines: [], refusals }
+  }
+  const machines = launched.map(({ machine }) => {
+    const { labels: _labels, privateAddress: _address, ...known } = toMachine(cloud, machine)
+    return { ...known, state: "pending" as const }
+  })
+  return { machines, refusals }
+}
+
+function refusedBy({ kind, code, message = "A simulated fault." }: Fault): LaunchResult {
+  const refusal =
+    kind === "throttle"
+      ? ({ kind: "throttled", code: code ?? "Throttled" } as const)
+      : ({ kind: "capacity", code: code ?? "ServerError" } as const)
+  return { machines: [], refusals: [{ ...refusal, scope: {}, message }] }
+}
+
+export function terminate({ region }: MemoryCloud, id: string): Termination {
+  const machine = region.machines.get(id)
+  if (!machine || machine.hidden || machine.state === "terminated") return { id, outcome: "gone" }
+  if (machine.protected) return { id, outcome: "protected" }
+  return { id, outcome: region.machines.terminate(id).state === "terminated" ? "terminated" : "terminating" }
+}
+
+function toMachine({ region }: MemoryCloud, machine: Model.Machine): Machine {
+  const { id, type, zone, market, state, group, reservation, placementGroup, partition } = machine
+  const name = region.placementGroups.get(placementGroup ?? "")?.name
+  return {
+    id,
+    type,
+    zone,
+    market,
+    state,
+    labels: machine.tags,
+    ...(group && { group }),
+    ...(reservation && { reservation }),
+    ...(placementGroup && {
+      placement: { id: placementGroup, ...(name && { name }), ...(partition && { partition }) },
+    }),
+    ...(state === "running" && { privateAddress: machine.address }),
+  }
+}

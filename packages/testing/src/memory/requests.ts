@@ -1,0 +1,116 @@
+import { type ErrorTag, FleetkitError } from "@fleetkit/core"
+import { type CloudEffect, makeCaller } from "@fleetkit/core/driver"
+import * as Effect from "effect/Effect"
+import type { Answer } from "../model/calls.ts"
+import type { Fault } from "../model/scenario.ts"
+import type { MemoryCloud } from "./cloud.ts"
+
+const PAGE_SIZE = 500
+
+const TAGS = {
+  Throttled: "Throttled",
+  ServerError: "Transient",
+  NotFound: "NotFound",
+  Denied: "Auth",
+  InUse: "Conflict",
+  AlreadyExists: "Conflict",
+  TokenMismatch: "Conflict",
+  InvalidRequest: "Unknown",
+} as const satisfies Record<string, ErrorTag>
+
+/** The memory cloud's "no". A handler throws it before it changes anything. */
+export function cloudError(code: keyof typeof TAGS | (string & {}), message: string): FleetkitError {
+  const tag = Object.hasOwn(TAGS, code) ? TAGS[code as keyof typeof TAGS] : "Unknown"
+  return new FleetkitError(tag, `${code}: ${message}`, { code })
+}
+
+/** Refuses a request that breaks a port's contract, as a real cloud would. */
+export function requireThat(condition: boolean, message: string): void {
+  if (!condition) throw cloudError("InvalidRequest", message)
+}
+
+/** Sends requests to the model, through the shared retries and the simulator's hooks, faults and call log. */
+export interface Requests {
+  read<A>(action: string, params: object, run: () => A): CloudEffect<A>
+  /** Follows every page. */
+  list<A>(action: string, params: object, items: () => readonly A[]): CloudEffect<A[]>
+  /** Runs once for each token. `inReply` words a fault as a successful reply, for a call that has room for one. */
+  write<A>(action: string, request: { token: string }, run: () => A, inReply?: (fault: Fault) => A): CloudEffect<A>
+}
+
+export function makeRequests(cloud: MemoryCloud): Requests {
+  const { world, region } = cloud
+  const caller = makeCaller({
+    cloud: "memory",
+    classify: (cause) => new FleetkitError("Unknown", String(cause), { cause }),
+  })
+
+  function send<A>(action: string, write: boolean, params: object, run: (fault?: Fault) => A): CloudEffect<A> {
+    const call = { cloud: region.cloud, region: region.name, action, write, params: { ...params } }
+    const handler = { run: () => answer(run), fail: (fault: Fault) => answer(() => run(fault)) }
+    // There is no real I/O to hold a virtual clock for, so a hook may stall a call by sleeping on one.
+    const exchange = Effect.promise(() => world.calls.perform(call, handler))
+    return caller(
+      { name: action, write, retryOn: (error) => write && error.tag === "NotFound" },
+      Effect.flatMap(
+        exchange,
+        (reply) => reply ?? Effect.fail(new FleetkitError("Transient", "The connection was lost.")),
+      ),
+    )
+  }
+
+  const read: Requests["read"] = (action, params, run) =>
+    send(action, false, params, (fault) => (fault ? failWith(fault) : run()))
+
+  return {
+    read,
+    list: <A>(action: string, params: object, items: () => readonly A[]) =>
+      Effect.gen(function* () {
+        const all: A[] = []
+        let pageToken: string | undefined
+        do {
+          const token = pageToken
+          const page = yield* read(action, { ...params, pageToken: token }, () => {
+            const taken = world.pages.take(action, token, PAGE_SIZE, items)
+            if (!taken) throw cloudError("InvalidRequest", "The page token has expired.")
+            return taken
+          })
+          all.push(...page.items)
+          pageToken = page.nextToken
+        } while (pageToken)
+        return all
+      }),
+    write: (action, request, run, inReply) =>
+      send(action, true, request, (fault) => {
+        if (!fault) return once(cloud, action, request, run)
+        return fault.inReply && inReply ? once(cloud, action, request, () => inReply(fault)) : failWith(fault)
+      }),
+  }
+}
+
+function answer<A>(run: () => A): Answer<CloudEffect<A>> {
+  try {
+    return { reply: Effect.succeed(run()) }
+  } catch (error) {
+    if (error instanceof FleetkitError) return { reply: Effect.fail(error), error: error.code }
+    throw error
+  }
+}
+
+function failWith({ kind, code, message = "A simulated fault." }: Fault): never {
+  throw cloudError(code ?? (kind === "throttle" ? "Throttled" : "ServerError"), message)
+}
+
+function once<A>({ tokens }: MemoryCloud, action: string, request: { token: string }, run: () => A): A {
+  const key = `${action}/${request.token}`
+  const text = JSON.stringify(request, sortKeys)
+  const first = tokens.get(key) ?? { request: text, reply: run() }
+  if (first.request !== text) throw cloudError("TokenMismatch", "The token was first used with other parameters.")
+  tokens.set(key, first)
+  return first.reply as A
+}
+
+function sortKeys(_key: string, value: unknown): unknown {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value
+  return Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)))
+}
