@@ -24,3 +24,17 @@ export { formatPlan } from "./render/plan.ts"
 export type { FormatOptions } from "./render/style.ts"
 export { decodeSpec, parseSpec, readSpec } from "./spec/decode.ts"
 export { specJsonSchema } from "./spec/schema.ts"
+export type {
+  Difference,
+  ProviderName,
+  ProviderRules,
+  Ratios,
+  SimilarityFix,
+  SimilarityOptions,
+  TemplateNode,
+} from "@fleetkit/kernel"
+export { type KubernetesListing, readKubernetesNodes } from "./node-groups/kubernetes.ts"
+export type { NodeGroupDrainHook, NodeGroups } from "./node-groups/promise.ts"
+export { explainNodeGroups } from "./node-groups/sets.ts"
+export type * from "./node-groups/types.ts"
+export type { ImportedFleet, ImportResult } from "./import/translation.ts"

@@ -6,7 +6,7 @@ import { type Problem, refuse } from "../errors.ts"
 import { expected, keysOf, membersOf, mismatch, requiredKeysOf, sameKind } from "./expected.ts"
 import { countKeys, MAX_DEPTH } from "./limits.ts"
 import { fold, nearest } from "./nearest.ts"
-import { fieldName, isRecord, listWords, setOwn } from "./values.ts"
+import { fieldName, isRecord, listWords, setOwn, toBoolean, toNumber } from "./values.ts"
 
 /** A `T` without its malformed parts. A list keeps its indexes. */
 export type Salvaged<T> = T extends readonly (infer Item)[]
@@ -170,22 +170,6 @@ function toScalar(ast: SchemaAST.AST, input: unknown): unknown {
   const { literal } = ast
   if (typeof literal === "number") return toNumber(input) === literal ? literal : undefined
   return input === literal || (typeof input === "string" && fold(input) === fold(String(literal))) ? literal : undefined
-}
-
-const DECIMAL = /^[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?$/iu
-
-/** A finite number, written bare or in quotes. */
-export function toNumber(input: unknown): number | undefined {
-  const number = typeof input === "string" && DECIMAL.test(input.trim()) ? Number(input) : input
-  // Adding zero turns -0, which JSON cannot keep, into 0.
-  return typeof number === "number" && Number.isFinite(number) ? number + 0 : undefined
-}
-
-/** `true` or `false`, written bare or in quotes, or in one of YAML 1.1's words. */
-export function toBoolean(input: unknown): boolean | undefined {
-  if (typeof input !== "string") return typeof input === "boolean" ? input : undefined
-  if (/^(?:true|yes|on)$/iu.test(input)) return true
-  return /^(?:false|no|off)$/iu.test(input) ? false : undefined
 }
 
 function toText(input: unknown): string | undefined {

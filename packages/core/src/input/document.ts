@@ -4,7 +4,7 @@ import { parseJson } from "./json.ts"
 import { formatBytes, MAX_FILE_BYTES, Unreadable } from "./limits.ts"
 import { decodeText } from "./text.ts"
 import { printable } from "./values.ts"
-import { parseYaml } from "./yaml.ts"
+import { parseYaml, type YamlRules } from "./yaml.ts"
 
 /** How to read a document. */
 export interface DocumentOptions {
@@ -12,6 +12,8 @@ export interface DocumentOptions {
   readonly name?: string | undefined
   /** The most that it may hold; 64 MiB when absent. */
   readonly maxBytes?: number | undefined
+  /** Makes every unquoted YAML decimal a number, `0.10` too. For a format whose checker converts no text. */
+  readonly allNumbers?: boolean | undefined
 }
 
 /**
@@ -21,12 +23,12 @@ export interface DocumentOptions {
  * @throws A `FleetkitError` that gives the cause and the line.
  */
 export function parseDocument(source: string | Uint8Array, options: DocumentOptions = {}): unknown {
-  const { name, maxBytes = MAX_FILE_BYTES } = options
+  const { name, maxBytes = MAX_FILE_BYTES, allNumbers = false } = options
   try {
     if (Buffer.byteLength(source) > maxBytes) {
       throw new Unreadable(`the file is over the limit of ${formatBytes(maxBytes)}`, undefined, "LimitExceeded")
     }
-    const value = parseText(decodeText(source), name ?? "", maxBytes)
+    const value = parseText(decodeText(source), name ?? "", { maxBytes, allNumbers })
     if (value === undefined) throw new Unreadable("the file is empty, or holds only comments")
     return value
   } catch (thrown) {
@@ -34,22 +36,19 @@ export function parseDocument(source: string | Uint8Array, options: DocumentOpti
   }
 }
 
-/** {@link parseDocument} for a file. It never reads far past `maxBytes`, even from a pipe. */
-export async function readDocument(
-  path: string | URL,
-  options: Pick<DocumentOptions, "maxBytes"> = {},
-): Promise<unknown> {
-  const { maxBytes = MAX_FILE_BYTES } = options
-  const name = String(path)
-  const chunks: Buffer[] = []
+/** {@link parseDocument} for a file. */
+export async function readDocument(path: string | URL, options: Omit<DocumentOptions, "name"> = {}): Promise<unknown> {
+  return parseDocument(await readBytes(path, options.maxBytes), { ...options, name: String(path) })
+}
+
+/** Reads at most one byte past `maxBytes`, even from a pipe: enough for {@link parseDocument} to refuse it. */
+export async function readBytes(path: string | URL, maxBytes: number = MAX_FILE_BYTES): Promise<Buffer> {
   try {
-    for await (const chunk of createReadStream(path, { end: maxBytes, highWaterMark: 1 << 20 }))
-      chunks.push(chunk as Buffer)
+    return Buffer.concat(await createReadStream(path, { end: maxBytes, highWaterMark: 1 << 20 }).toArray())
   } catch (thrown) {
     const reason = FILE_ERRORS[(thrown as NodeJS.ErrnoException).code ?? ""] ?? printable(messageOf(thrown))
-    throw named(new Unreadable(reason), name)
+    throw named(new Unreadable(reason), String(path))
   }
-  return parseDocument(Buffer.concat(chunks), { name, maxBytes })
 }
 
 const FILE_ERRORS: Readonly<Record<string, string>> = {
@@ -59,15 +58,15 @@ const FILE_ERRORS: Readonly<Record<string, string>> = {
   EACCES: "permission to read the file was denied",
 }
 
-function parseText(text: string, name: string, maxBytes: number): unknown {
+function parseText(text: string, name: string, rules: YamlRules): unknown {
   // A comment in front must not send JSON to the YAML parser, which would take `//` for part of a key.
-  if (!/^\s*(?:[{[]|\/[/*])/u.test(text)) return parseYaml(text, maxBytes)
+  if (!/^\s*(?:[{[]|\/[/*])/u.test(text)) return parseYaml(text, rules)
   try {
     return parseJson(text)
   } catch (thrown) {
     const meantAsJson = /\.json$/iu.test(name) || (!/\.ya?ml$/iu.test(name) && /^[\s[]*(?:\{\s*"|\/)/u.test(text))
     if (meantAsJson) throw thrown
-    return parseYaml(text, maxBytes)
+    return parseYaml(text, rules)
   }
 }
 

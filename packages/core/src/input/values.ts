@@ -53,3 +53,19 @@ export function repeats(items: readonly unknown[], field: (index: number) => str
   })
   return problems
 }
+
+const DECIMAL = /^[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?$/iu
+
+/** A finite number, written bare or in quotes. */
+export function toNumber(input: unknown): number | undefined {
+  const number = typeof input === "string" && DECIMAL.test(input.trim()) ? Number(input) : input
+  // Adding zero turns -0, which JSON cannot keep, into 0.
+  return typeof number === "number" && Number.isFinite(number) ? number + 0 : undefined
+}
+
+/** `true` or `false`, written bare or in quotes, or in one of YAML 1.1's words. */
+export function toBoolean(input: unknown): boolean | undefined {
+  if (typeof input !== "string") return typeof input === "boolean" ? input : undefined
+  if (/^(?:true|yes|on)$/iu.test(input)) return true
+  return /^(?:false|no|off)$/iu.test(input) ? false : undefined
+}

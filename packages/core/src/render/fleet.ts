@@ -1,7 +1,8 @@
+import { byText, someOf, sum } from "../collections.ts"
 import type { FleetStatus, Report } from "../api/types.ts"
 import type { Node } from "../model.ts"
 import { MOST_ITEMS, MOST_ROWS, refusalList, stepList, warningList, zoneBars } from "./sections.ts"
-import { amount, byText, type FormatOptions, groupBy, Page, plural, sample, sum, toned } from "./style.ts"
+import { amount, type FormatOptions, groupsOf, Page, plural, toned } from "./style.ts"
 
 /** What a run did, and the fleet that it left, for a terminal. Long lists are cut. */
 export function formatReport(report: Report, options: FormatOptions = {}): string {
@@ -11,10 +12,10 @@ export function formatReport(report: Report, options: FormatOptions = {}): strin
   refusalList(page, report.refusals)
   page.list(
     "Not removed",
-    groupBy(report.kept, ({ reason }) => reason),
+    groupsOf(report.kept, ({ reason }) => reason),
     MOST_ITEMS,
     (group) =>
-      page.item(`${group[0].reason}: ${plural(group.length, "machine")} (${sample(group.map(({ id }) => id))})`),
+      page.item(`${group[0].reason}: ${plural(group.length, "machine")} (${someOf(group.map(({ id }) => id))})`),
   )
   warningList(page, report.warnings)
   const changed = report.steps.length + report.launched.length + report.removed.length > 0
@@ -51,7 +52,7 @@ function fleet(page: Page, name: string, nodes: readonly Node[]): void {
     `: ${nodes.length === 0 ? "no machines" : plural(nodes.length, "machine")}${units}`,
   )
   if (nodes.length === 0) return
-  const holdings = groupBy(nodes, ({ market, zone }) => `${market} ${zone}`).map((group) => ({
+  const holdings = groupsOf(nodes, ({ market, zone }) => `${market} ${zone}`).map((group) => ({
     ...group[0],
     machines: group.length,
     units: weigh(group),
@@ -74,7 +75,7 @@ function eachMachine(page: Page, nodes: readonly Node[]): void {
 }
 
 function byType(page: Page, nodes: readonly Node[]): void {
-  const rows = groupBy(nodes, (node) => `${node.market} ${condition(node)} ${node.type}`)
+  const rows = groupsOf(nodes, (node) => `${node.market} ${condition(node)} ${node.type}`)
   rows.sort((a, b) => byText(a[0].market, b[0].market) || b.length - a.length || byText(a[0].type, b[0].type))
   page.table(
     "llrl",

@@ -1,19 +1,8 @@
+import { byText, someOf, sum } from "../collections.ts"
 import type { Plan, PlannedCost, PlannedMachines } from "../plan/types.ts"
 import type { Unit } from "../spec/types.ts"
 import { MOST_ITEMS, MOST_ROWS, stepList, warningList, zoneBars } from "./sections.ts"
-import {
-  amount,
-  byText,
-  type Cell,
-  type FormatOptions,
-  groupBy,
-  Page,
-  plural,
-  sample,
-  sum,
-  toned,
-  usd,
-} from "./style.ts"
+import { amount, type Cell, type FormatOptions, groupsOf, Page, plural, toned, usd } from "./style.ts"
 
 /** A plan for a terminal: capacity, a bar for each zone, machines, cost, steps and warnings. Long lists are cut. */
 export function formatPlan(plan: Plan, options: FormatOptions = {}): string {
@@ -36,10 +25,10 @@ export function formatPlan(plan: Plan, options: FormatOptions = {}): string {
   machines(page, plan.machines)
   if (plan.machines.some(after)) cost(page, plan.cost)
   page.list("Left out", plan.rejected, MOST_ITEMS, ({ rule, types }) =>
-    page.item(`${rule}: ${plural(types.length, "type")} (${sample(types)})`),
+    page.item(`${rule}: ${plural(types.length, "type")} (${someOf(types)})`),
   )
   page.list("Drift", plan.drift, MOST_ITEMS, ({ reason, ids }) =>
-    page.item(`${reason}: ${plural(ids.length, "machine")} (${sample(ids)})`),
+    page.item(`${reason}: ${plural(ids.length, "machine")} (${someOf(ids)})`),
   )
   stepList(page, "Steps", plan.steps)
   warningList(page, plan.warnings)
@@ -84,7 +73,7 @@ function capacity(page: Page, { markets }: Plan, units: (count: number) => strin
 
 /** A row for each market and type, so that the table stays short however many zones there are. */
 function machines(page: Page, pools: readonly PlannedMachines[]): void {
-  const rows = groupBy(pools, ({ market, type, fallback, reservation }) =>
+  const rows = groupsOf(pools, ({ market, type, fallback, reservation }) =>
     JSON.stringify([market, type, fallback, reservation]),
   )
   if (rows.length === 0) return

@@ -1,7 +1,8 @@
 // The parts that plans, reports and statuses share.
+import { byText, sum } from "../collections.ts"
 import type { Market, Refusal } from "../model.ts"
 import type { PlanStep } from "../plan/types.ts"
-import { amount, byText, type Cell, groupBy, type Page, plural, sum, toned } from "./style.ts"
+import { amount, type Cell, groupsOf, type Page, plural, toned } from "./style.ts"
 
 export const MOST_ROWS = 30
 export const MOST_ITEMS = 20
@@ -68,7 +69,7 @@ export function stepList(page: Page, title: string, steps: readonly PlanStep[]):
 }
 
 export function refusalList(page: Page, refusals: readonly Refusal[]): void {
-  const groups = groupBy(refusals, ({ kind, code, scope }) => JSON.stringify([kind, code, scope.market]))
+  const groups = groupsOf(refusals, ({ kind, code, scope }) => JSON.stringify([kind, code, scope.market]))
   page.list("Refusals", groups, MOST_ITEMS, (group) => {
     const [{ kind, code, scope, message }] = group
     const where = [scope.market, scope.type ?? scope.family, scope.zone, scope.subnet, scope.reservation]

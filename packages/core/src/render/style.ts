@@ -1,3 +1,4 @@
+import { groupBy } from "../collections.ts"
 import { printable } from "../input/values.ts"
 
 /** How text is laid out for a terminal. */
@@ -108,25 +109,6 @@ export const usd = (value: number): string => `$${grouped(value.toFixed(value > 
 
 export const plural = (count: number, noun: string): string => `${amount(count)} ${noun}${count === 1 ? "" : "s"}`
 
-/** `a, b, c and 9 more`. */
-export const sample = (names: readonly string[], most = 3): string =>
-  names.length <= most + 1
-    ? names.join(", ")
-    : `${names.slice(0, most).join(", ")} and ${amount(names.length - most)} more`
-
-export const sum = <T>(items: readonly T[], of: (item: T) => number): number =>
-  items.reduce((total, item) => total + of(item), 0)
-
-/** Code-point order, which no locale changes. */
-export const byText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0)
-
-export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): [T, ...T[]][] {
-  const groups = new Map<string, [T, ...T[]]>()
-  for (const item of items) {
-    const key = keyOf(item)
-    const group = groups.get(key)
-    if (group) group.push(item)
-    else groups.set(key, [item])
-  }
-  return [...groups.values()]
-}
+/** {@link groupBy}, as a list of groups that are known not to be empty. */
+export const groupsOf = <T>(items: readonly T[], keyOf: (item: T) => string): [T, ...T[]][] =>
+  [...groupBy(items, keyOf).values()] as [T, ...T[]][]

@@ -3,7 +3,7 @@ import { capProblems, conform, refuseNewerVersion, type Salvaged } from "../inpu
 import { parseDocument, readDocument } from "../input/document.ts"
 import { MAX_SPEC_BYTES } from "../input/limits.ts"
 import { isList, isRecord } from "../input/values.ts"
-import { brokenRules, typeNames } from "./rules.ts"
+import { brokenRules } from "./rules.ts"
 import { FleetSpecSchema } from "./schema.ts"
 import type { FleetSpec } from "./types.ts"
 
@@ -47,7 +47,9 @@ function standIn({ name = "", machines, distribution }: Salvaged<FleetSpec>): Fl
   return {
     name,
     capacity: { total: 0 },
-    machines: isList(machines) ? typeNames(machines).map((type) => type ?? "") : {},
+    machines: isList(machines)
+      ? machines.map((entry) => (typeof entry === "object" ? { type: entry.type ?? "" } : (entry ?? "")))
+      : {},
     ...(zones && { distribution: { zones } }),
   }
 }

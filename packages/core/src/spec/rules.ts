@@ -7,7 +7,7 @@ import type { FleetSpec, Requirements, WeightedType } from "./types.ts"
 type Draft = Salvaged<FleetSpec>
 type DraftList = readonly (string | Salvaged<WeightedType> | undefined)[]
 
-export const typeNames = (machines: DraftList): (string | undefined)[] =>
+const typeNames = (machines: DraftList): (string | undefined)[] =>
   machines.map((entry) => (typeof entry === "string" ? entry : entry?.type))
 
 /** `malformed` holds the problems of form, whose fields are absent from `spec`. */

@@ -1,0 +1,18 @@
+import type { Command } from "./command.ts"
+
+interface Entry {
+  readonly summary: string
+  readonly load: () => Promise<{ readonly command: Command }>
+}
+
+/** Every command, in the order of the help. Each loads only when it is run. */
+export const COMMANDS: Readonly<Record<string, Entry>> = {
+  plan: { summary: "Show what an apply would do, and change nothing", load: () => import("./commands/plan.ts") },
+  apply: { summary: "Make a fleet match a spec or a saved plan", load: () => import("./commands/apply.ts") },
+  status: { summary: "Show a fleet as the cloud has it", load: () => import("./commands/status.ts") },
+  destroy: { summary: "Remove everything that a fleet owns", load: () => import("./commands/destroy.ts") },
+  list: { summary: "List an owner's fleets in a region", load: () => import("./commands/list.ts") },
+  catalog: { summary: "Save a region's machine types and prices", load: () => import("./commands/catalog.ts") },
+  import: { summary: "Turn a create-fleet or Terraform file into a spec", load: () => import("./commands/import.ts") },
+  sim: { summary: "Serve a simulated AWS and Google Cloud on loopback", load: () => import("./commands/sim.ts") },
+}

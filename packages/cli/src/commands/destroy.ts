@@ -1,0 +1,27 @@
+import { formatReport, formatStatus } from "@fleetkit/core"
+import { type Command, defineCommand } from "../command.ts"
+import { connect, resolveTarget } from "../connect.ts"
+import { EXIT } from "../failure.ts"
+import { FLEET_FLAGS, NAME_FLAG, pickFleet, timeoutOf } from "../fleet-input.ts"
+import { progress } from "../progress.ts"
+
+export const command: Command = defineCommand({
+  usage: "SPEC",
+  operands: [0, 1],
+  flags: { ...NAME_FLAG, ...FLEET_FLAGS },
+  async run({ flags, operands: [path], terminal }) {
+    const { signal } = terminal.io
+    const options = { ...timeoutOf(flags), signal, onEvent: progress(terminal, { showPlan: false }) }
+    const { name, defaults } = await pickFleet(path, flags.name)
+    const kit = await connect(flags, terminal.io, defaults)
+    if (!flags.yes) {
+      const status = await kit.status(name, { signal })
+      terminal.say((format) => formatStatus(status, format))
+      const { owner, cloud, region } = resolveTarget(flags, defaults)
+      await terminal.confirm(`Destroy ${owner}/${name} on ${cloud} ${region}, and everything that it owns?`)
+    }
+    const report = await kit.destroy(name, options)
+    terminal.result(report, (format) => formatReport(report, format))
+    return report.kept.length > 0 ? EXIT.failed : EXIT.done
+  },
+})

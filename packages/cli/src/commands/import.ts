@@ -1,0 +1,55 @@
+import type { ImportedFleet, ImportResult, Problem } from "@fleetkit/core"
+import { printable, readDocument, refuse, show } from "@fleetkit/core/internal"
+import { Document, visit } from "yaml"
+import { type Command, defineCommand } from "../command.ts"
+import { EXIT, usage } from "../failure.ts"
+import { importDocument } from "../import-specs.ts"
+
+export const command: Command = defineCommand({
+  usage: "FILE",
+  operands: [1, 1],
+  flags: { fleet: { value: "NAME", help: "Which fleet, by name or Terraform address, where the file has several" } },
+  async run({ flags, operands: [path = ""], terminal }) {
+    const found = await importDocument(await readDocument(path), path)
+    const tell = (notes: readonly Problem[]) => {
+      for (const { field, message } of notes) terminal.say(printable(field ? `${field}: ${message}` : message))
+    }
+    tell(found.notes)
+    const { spec, notes } = choose(found, flags.fleet)
+    tell(notes)
+    terminal.result(spec, () => toYaml(spec))
+    return EXIT.done
+  },
+})
+
+/** Stdout holds one spec, so that it can be saved and applied as it is. */
+function choose({ fleets, placementGroups }: ImportResult, wanted: string | undefined): ImportedFleet {
+  if (fleets.length === 0) {
+    const advice = placementGroups.map(({ name, strategy, partitions }) => {
+      const settings = `strategy: ${strategy}${partitions ? `, partitions: ${partitions}` : ""}`
+      return `\n  ${name}: a spec can own a group like it with placement: { ${settings} }`
+    })
+    throw refuse("InvalidSpec", [
+      { field: "", message: `there are placement groups, but no fleet to import${advice.join("")}` },
+    ])
+  }
+  const matches = fleets.filter(({ source, spec }) => wanted === undefined || wanted === source || wanted === spec.name)
+  if (matches.length === 1) return matches[0]!
+  const fault = wanted === undefined ? `the file has ${fleets.length} fleets` : `the file has no fleet ${show(wanted)}`
+  throw usage(
+    [`${fault}; pick one with --fleet NAME:`, ...fleets.map(({ source, spec }) => `${spec.name} (${source})`)].join(
+      "\n  ",
+    ),
+  )
+}
+
+/** Block style, with each machine of a list on one line. Text that YAML 1.1 tools would misread is quoted. */
+function toYaml(spec: unknown): string {
+  const document = new Document(spec, { compat: "yaml-1.1" })
+  visit(document, {
+    Map(key, node) {
+      node.flow = typeof key === "number"
+    },
+  })
+  return document.toString({ lineWidth: 0 }).trimEnd()
+}

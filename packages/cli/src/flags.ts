@@ -1,0 +1,70 @@
+import { parseArgs } from "node:util"
+import { nearest, show, toNumber } from "@fleetkit/core/internal"
+import { usage } from "./failure.ts"
+
+/** One flag. Without `value` it is a switch. */
+export interface Flag {
+  readonly help: string
+  /** What help calls its value. */
+  readonly value?: string
+  readonly repeatable?: true
+  readonly short?: string
+}
+
+export type Flags = Readonly<Record<string, Flag>>
+
+export type FlagValues<F extends Flags> = {
+  readonly [Name in keyof F]?: F[Name] extends { readonly repeatable: true }
+    ? readonly string[]
+    : F[Name] extends { readonly value: string }
+      ? string
+      : true
+}
+
+export const COMMON_FLAGS = {
+  json: { help: "Print one JSON object on stdout" },
+  help: { help: "Show this help", short: "h" },
+} as const satisfies Flags
+
+/** Parses loosely and then checks, so that each mistake gets a message of its own. */
+export function parseFlags(args: readonly string[], flags: Flags): { flags: FlagValues<Flags>; operands: string[] } {
+  const options = Object.entries(flags).map(
+    ([name, { value, short }]) => [name, { type: value ? "string" : "boolean", ...(short && { short }) }] as const,
+  )
+  const { tokens, positionals } = parseArgs({
+    args: [...args],
+    options: Object.fromEntries(options),
+    strict: false,
+    tokens: true,
+  })
+  const values: Record<string, true | string | string[]> = {}
+  for (const token of tokens) {
+    if (token.kind !== "option") continue
+    const { name, rawName, value, inlineValue } = token
+    const flag = Object.hasOwn(flags, name) ? flags[name] : undefined
+    if (!flag) throw usage(`unknown flag ${show(rawName)}${suggest(name, Object.keys(flags), "--")}`)
+    const earlier = values[name]
+    if (!flag.value) {
+      if (value !== undefined) throw usage(`${rawName} takes no value, but found ${show(value)}`)
+      values[name] = true
+    } else if (!value || (!inlineValue && /^-[-a-z]/u.test(value)))
+      throw usage(`${rawName} needs a value: ${flag.value}`)
+    else if (flag.repeatable) values[name] = [...(Array.isArray(earlier) ? earlier : []), value]
+    else if (earlier === undefined || earlier === value) values[name] = value
+    else throw usage(`${rawName} is given twice: ${show(earlier)} and ${show(value)}`)
+  }
+  return { flags: values as FlagValues<Flags>, operands: positionals }
+}
+
+export function suggest(word: string, known: readonly string[], prefix = ""): string {
+  const guess = nearest(word, known)
+  return guess ? `; did you mean ${prefix}${guess}?` : ""
+}
+
+/** A flag's value as a number from 0 to `most`. */
+export function numberFlag(name: string, text: string, { most = Infinity, whole = false } = {}): number {
+  const value = toNumber(text)
+  if (value !== undefined && value >= 0 && value <= most && (!whole || Number.isInteger(value))) return value
+  const range = most === Infinity ? "of 0 or more" : `from 0 to ${most}`
+  throw usage(`--${name}: expected a ${whole ? "whole " : ""}number ${range}, but found ${show(text)}`)
+}

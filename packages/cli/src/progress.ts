@@ -1,0 +1,33 @@
+import { type FleetEvent, formatPlan } from "@fleetkit/core"
+import { plural, printable } from "@fleetkit/core/internal"
+import type { Terminal } from "./terminal.ts"
+
+/** Tells of a run on stderr, a line for each event. A poll that finds nothing new is not repeated. */
+export function progress(
+  terminal: Terminal,
+  { showPlan }: { readonly showPlan: boolean },
+): (event: FleetEvent) => void {
+  let last: string | undefined
+  return (event) => {
+    if (event.kind === "planned")
+      return showPlan ? terminal.say((options) => `${formatPlan(event.plan, options)}\n`) : undefined
+    const line = describe(event)
+    if (line !== last || event.kind !== "waiting") terminal.say(`> ${printable(line)}`)
+    last = line
+  }
+}
+
+function describe(event: Exclude<FleetEvent, { kind: "planned" }>): string {
+  switch (event.kind) {
+    case "step":
+      return event.step.summary
+    case "launched":
+      return `Launched ${plural(event.ids.length, "machine")}`
+    case "removed":
+      return `Removed ${plural(event.ids.length, "machine")}`
+    case "refused":
+      return `Refused (${event.refusal.kind}): ${[event.refusal.code, ...Object.values(event.refusal.scope)].join(" ")}`
+    case "waiting":
+      return `Waiting: ${event.reason}`
+  }
+}

@@ -1,0 +1,13 @@
+// For Fleetkit's own packages. Nothing here is a promise to users, and the umbrella does not export it.
+export { messageOf, refuse } from "./errors.ts"
+export { PLACEHOLDER, Setting } from "./import/setting.ts"
+export { referent } from "./import/terraform.ts"
+export type { DraftSpec, Importer, TerraformContext } from "./import/translation.ts"
+export { toLabels, toName, translate } from "./import/translation.ts"
+export { parseDocument, readBytes, readDocument } from "./input/document.ts"
+export { MAX_SPEC_BYTES } from "./input/limits.ts"
+export { nearest } from "./input/nearest.ts"
+export { isRecord, printable, show, toNumber } from "./input/values.ts"
+export { decodeFields } from "./node-groups/decode.ts"
+export { amount, Page, plural, toned } from "./render/style.ts"
+export { nameProblem } from "./spec/name.ts"
