@@ -20,6 +20,9 @@ export interface Conditions {
 // One controller's change can give another work to do, but never for long.
 const MAX_CONTROLLER_PASSES = 8
 
+/** Even when nothing changes, controllers try again once this long has passed. */
+export const RETRY_MS = 60_000
+
 /** Time, chance and conditions, shared by every region and face. It has no timers: `sync` catches up with the clock. */
 export class Context {
   readonly seed: number
@@ -41,6 +44,7 @@ export class Context {
   readonly #controllers: (() => void)[] = []
   #time: number
   #changed = false
+  #controlledAt = -Infinity
 
   constructor(clock: { now(): number }, seed: number) {
     this.seed = seed
@@ -85,6 +89,8 @@ export class Context {
       this.#runControllers()
     }
     this.#time = now
+    if (now >= this.#controlledAt + RETRY_MS) this.changed()
+    this.#runControllers()
   }
 
   /** Makes a store whose reads lag. */
@@ -100,6 +106,7 @@ export class Context {
   #runControllers(): void {
     for (let pass = 0; this.#changed && pass < MAX_CONTROLLER_PASSES; pass++) {
       this.#changed = false
+      this.#controlledAt = this.#time
       for (const controller of this.#controllers) controller()
     }
   }

@@ -1,4 +1,4 @@
-import type { Context } from "./context.ts"
+import { type Context, RETRY_MS } from "./context.ts"
 import type { Region } from "./region.ts"
 import type { Store } from "./store.ts"
 import type { Group, LaunchRequest, Machine, Market, Refusal, Tags } from "./types.ts"
@@ -18,6 +18,8 @@ export interface NodeGroup extends Group {
   readonly machineTags: Tags
   /** The ids of members that a shrink leaves alone. */
   readonly protectedMembers: readonly string[]
+  /** The Auto Scaling processes that are suspended. */
+  readonly suspended?: readonly string[]
   /** Why it is below its size, while it is. */
   readonly refusal?: Refusal | undefined
 }
@@ -30,9 +32,6 @@ export interface Activity {
   readonly machine?: string
   readonly refusal?: Refusal
 }
-
-/** A stuck group logs its failure again this often, while anything else happens. */
-const RETRY_MS = 60_000
 
 /** A region's node groups, keyed by name, and the controller that holds each at its size. */
 export class NodeGroups {
@@ -88,6 +87,7 @@ export class NodeGroups {
     for (const { id, state } of machines.in("group", group.id)) if (state === "stopped") machines.terminate(id)
     const members = this.members(group.id)
     if (members.length > group.size) this.#shrink(group, members)
+    if (group.suspended?.includes("Launch")) return
     const refusal = this.#grow(group, group.size - members.length)
     if (refusal?.reason !== group.refusal?.reason) this.store.update(group.id, { refusal })
   }
@@ -110,7 +110,9 @@ export class NodeGroups {
 
   // The cloud picks the victims, and knows nothing of which machines are busy.
   #shrink(group: NodeGroup, members: readonly Machine[]): void {
-    const candidates = members.filter(({ id }) => !group.protectedMembers.includes(id))
+    // Suspending Terminate shields only the instances that are in service.
+    const shielded = group.suspended?.includes("Terminate") ? "running" : undefined
+    const candidates = members.filter(({ id, state }) => state !== shielded && !group.protectedMembers.includes(id))
     for (const { id, zone } of this.#context.random.shuffled(candidates).slice(0, members.length - group.size)) {
       this.#region.machines.terminate(id, "scaled-in")
       this.#log(group, { kind: "terminate", zone, machine: id })

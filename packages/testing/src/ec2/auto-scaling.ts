@@ -1,0 +1,267 @@
+import type { Activity, NodeGroup } from "../model/node-groups.ts"
+import type { Machine, Tags } from "../model/types.ts"
+import { type Account, ACCOUNT_ID, type Action } from "./account.ts"
+import { blueprints, resolveTemplate, sourcesForCall } from "./blueprint.ts"
+import { AwsError, refusalError, unhandled } from "./errors.ts"
+import { matcher } from "./filters.ts"
+import { X86_IMAGE } from "./images.ts"
+import { Params } from "./params.ts"
+import { readTags } from "./tags.ts"
+import { seedTemplate } from "./templates.ts"
+import type { Elements } from "./xml.ts"
+
+const NODE_TEMPLATE = "k8s.io/cluster-autoscaler/node-template"
+
+const invalid = (message: string): AwsError => new AwsError("ValidationError", message)
+
+/** Gives each of a scenario's node groups the launch template that a real one would have. */
+export function seedGroupTemplates(account: Account): void {
+  for (const { id, type } of account.region.nodeGroups.store.values()) {
+    if (account.groupTemplates.has(id)) continue
+    const template = seedTemplate(account, {
+      name: `node-group-${id}`,
+      data: { ImageId: X86_IMAGE, InstanceType: type },
+    })
+    account.groupTemplates.set(id, { LaunchTemplateId: template.id, LaunchTemplateName: template.name, Version: "1" })
+  }
+}
+
+function findGroup({ region }: Account, params: Params): NodeGroup {
+  const name = params.required("AutoScalingGroupName")
+  const group = region.nodeGroups.store.get(name)
+  if (!group) throw invalid(`AutoScalingGroup name not found - AutoScalingGroup '${name}' not found`)
+  return group
+}
+
+/** A group's own tags, and its labels and taints as Cluster Autoscaler's hints. */
+function allTags({ tags, labels, taints }: NodeGroup): Tags {
+  const labelHints = Object.entries(labels).map(([key, value]) => [`${NODE_TEMPLATE}/label/${key}`, value] as const)
+  const taintHints = taints.map((taint) => {
+    const split = taint.indexOf("=")
+    return [`${NODE_TEMPLATE}/taint/${taint.slice(0, split)}`, taint.slice(split + 1)] as const
+  })
+  return { ...Object.fromEntries([...labelHints, ...taintHints]), ...tags }
+}
+
+const lifecycle = ({ state }: Machine): string =>
+  state === "pending" ? "Pending" : state === "running" ? "InService" : "Terminating"
+
+function showLaunchSource(account: Account, group: NodeGroup): Elements {
+  const template = account.groupTemplates.get(group.id)
+  if (group.market === "on-demand") return { LaunchTemplate: template }
+  return {
+    MixedInstancesPolicy: {
+      LaunchTemplate: { LaunchTemplateSpecification: template, Overrides: [{ InstanceType: group.type }] },
+      InstancesDistribution: { OnDemandBaseCapacity: 0, OnDemandPercentageAboveBaseCapacity: 0 },
+    },
+  }
+}
+
+const showGroup = (account: Account, group: NodeGroup, machines: readonly Machine[]): Elements => ({
+  AutoScalingGroupName: group.name,
+  AutoScalingGroupARN: `arn:aws:autoscaling:${group.region}:${ACCOUNT_ID}:autoScalingGroup:0:autoScalingGroupName/${group.name}`,
+  ...showLaunchSource(account, group),
+  MinSize: group.min,
+  MaxSize: group.max,
+  DesiredCapacity: group.size,
+  DefaultCooldown: 300,
+  HealthCheckType: "EC2",
+  CreatedTime: new Date(group.createdAt),
+  AvailabilityZones: [...new Set(group.locations.map(({ zone }) => zone))],
+  VPCZoneIdentifier: group.locations.map(({ subnet }) => subnet).join(","),
+  NewInstancesProtectedFromScaleIn: false,
+  SuspendedProcesses: (group.suspended ?? []).map((ProcessName) => ({ ProcessName })),
+  Instances: machines
+    .filter((machine) => machine.group === group.id && machine.state !== "terminated")
+    .map((machine) => ({
+      InstanceId: machine.id,
+      InstanceType: machine.type,
+      AvailabilityZone: machine.zone,
+      LifecycleState: lifecycle(machine),
+      HealthStatus: "Healthy",
+      LaunchTemplate: account.groupTemplates.get(group.id),
+      ProtectedFromScaleIn: group.protectedMembers.includes(machine.id),
+    })),
+  Tags: Object.entries(allTags(group)).map(([Key, Value]) => ({
+    ResourceId: group.name,
+    ResourceType: "auto-scaling-group",
+    Key,
+    Value,
+    PropagateAtLaunch: Object.hasOwn(group.machineTags, Key),
+  })),
+})
+
+function showActivity(group: NodeGroup, { id, at, zone, kind, machine, refusal }: Activity): Elements {
+  const subnet = group.locations.find((location) => location.zone === zone)?.subnet
+  const error =
+    refusal && refusalError(refusal, { type: group.type, market: group.market, zone, subnet }, { inFleet: false })
+  const market = group.market === "spot" ? "Spot" : "On-Demand"
+  const failure =
+    error && `Could not launch ${market} Instances. ${error.code} - ${error.message} Launching EC2 instance failed.`
+  const doing = kind === "launch" ? "Launching a new EC2 instance" : "Terminating EC2 instance"
+  return {
+    ActivityId: id,
+    AutoScalingGroupName: group.name,
+    Description: failure ? `${doing}.  Status Reason: ${failure}` : `${doing}: ${machine}`,
+    Cause: "The group's desired and actual capacity differed.",
+    StartTime: new Date(at),
+    EndTime: new Date(at),
+    StatusCode: failure ? "Failed" : "Successful",
+    StatusMessage: failure,
+    Progress: 100,
+    Details: JSON.stringify({ "Subnet ID": subnet, "Availability Zone": zone }),
+  }
+}
+
+function checkSize(size: number, { min, max }: Pick<NodeGroup, "min" | "max">): number {
+  if (size > max)
+    throw invalid(`New SetDesiredCapacity value ${size} is above max value ${max} for the AutoScalingGroup.`)
+  if (size < min)
+    throw invalid(`New SetDesiredCapacity value ${size} is below min value ${min} for the AutoScalingGroup.`)
+  return size
+}
+
+const createGroup: Action = (account, params) => {
+  const { region } = account
+  const name = params.required("AutoScalingGroupName")
+  if (!/^[!-9;-~]{1,255}$/.test(name))
+    throw invalid("A group's name is 1 to 255 printable ASCII characters, with no colon.")
+  if (params.has("MixedInstancesPolicy")) throw unhandled("CreateAutoScalingGroup with a MixedInstancesPolicy")
+  const [min, max] = [
+    params.int("MinSize") ?? params.missing("MinSize"),
+    params.int("MaxSize") ?? params.missing("MaxSize"),
+  ]
+  const size = checkSize(params.int("DesiredCapacity") ?? min, { min, max })
+  const [sources, specification] = [sourcesForCall(account), params.child("LaunchTemplate")]
+  const Version = specification.text("Version") ?? "$Default"
+  const base = resolveTemplate(sources, specification, Version)
+  const places = params.has("VPCZoneIdentifier")
+    ? [{ SubnetId: params.required("VPCZoneIdentifier") }]
+    : params.texts("AvailabilityZones").map((AvailabilityZone) => ({ AvailabilityZone }))
+  const propagated = readTags(params.children("Tags").filter((tag) => tag.flag("PropagateAtLaunch")))
+  const launches = places
+    .flatMap((place) => blueprints(account, sources, base, new Params(place), propagated))
+    .map(({ launch }) => launch)
+  const first = launches[0] ?? params.missing("VPCZoneIdentifier")
+  if (region.nodeGroups.store.get(name))
+    throw new AwsError("AlreadyExists", `AutoScalingGroup by this name already exists - ${name}`)
+  region.nodeGroups.store.put({
+    ...region.resource(name),
+    kind: "node-group",
+    live: true,
+    size,
+    min,
+    max,
+    tags: readTags(params.children("Tags")),
+    locations: launches.map(({ zone, subnet }) => ({ zone, subnet })),
+    type: first.type,
+    market: "on-demand",
+    labels: {},
+    taints: [],
+    machineTags: { ...first.tags, "aws:autoscaling:groupName": name },
+    protectedMembers: [],
+  })
+  account.groupTemplates.set(name, {
+    LaunchTemplateId: base.id,
+    LaunchTemplateName: account.templates.get(base.id ?? "")?.name,
+    Version,
+  })
+  return {}
+}
+
+const changeProcesses =
+  (suspend: boolean): Action =>
+  (account, params) => {
+    const { id, suspended = [] } = findGroup(account, params)
+    const named = params.texts("ScalingProcesses")
+    if (named.length === 0) throw unhandled("Suspending or resuming every process")
+    const others = suspended.filter((process) => !named.includes(process))
+    account.region.nodeGroups.store.update(id, { suspended: suspend ? [...others, ...named] : others })
+    return {}
+  }
+
+const changeTags =
+  (keep: boolean): Action =>
+  (account, params) => {
+    for (const tag of params.children("Tags")) {
+      const { id, tags } = findGroup(account, new Params({ AutoScalingGroupName: tag.required("ResourceId") }))
+      if (keep && tag.flag("PropagateAtLaunch")) throw unhandled("CreateOrUpdateTags with PropagateAtLaunch")
+      const others = Object.fromEntries(Object.entries(tags).filter(([key]) => key !== tag.required("Key")))
+      account.region.nodeGroups.store.update(id, { tags: { ...others, ...(keep && readTags([tag])) } })
+    }
+    return {}
+  }
+
+export const autoScalingActions: Readonly<Record<string, Action>> = {
+  CreateAutoScalingGroup: createGroup,
+  SuspendProcesses: changeProcesses(true),
+  ResumeProcesses: changeProcesses(false),
+  CreateOrUpdateTags: changeTags(true),
+  DeleteTags: changeTags(false),
+
+  DescribeAutoScalingGroups(account, params) {
+    const { nodeGroups, machines } = account.region
+    const names = params.texts("AutoScalingGroupNames")
+    if (names.length > (params.int("MaxRecords") ?? 50))
+      throw invalid("The number of group names is limited by MaxRecords.")
+    const matches = matcher(params, {}, allTags)
+    const { items, nextToken } = account.page(params, { min: 1, max: 50 }, () =>
+      nodeGroups.store.list().filter((group) => (names.length === 0 || names.includes(group.name)) && matches(group)),
+    )
+    const visible = machines.list()
+    return { AutoScalingGroups: items.map((group) => showGroup(account, group, visible)), NextToken: nextToken }
+  },
+
+  SetDesiredCapacity(account, params) {
+    const group = findGroup(account, params)
+    const size = params.int("DesiredCapacity") ?? params.missing("DesiredCapacity")
+    account.region.nodeGroups.resize(group.id, checkSize(size, group))
+    return {}
+  },
+
+  // It has no token: repeating it for an instance that is still terminating lowers the size again.
+  TerminateInstanceInAutoScalingGroup({ region }, params) {
+    const id = params.required("InstanceId")
+    const lower = params.flag("ShouldDecrementDesiredCapacity") ?? params.missing("ShouldDecrementDesiredCapacity")
+    const machine = region.machines.get(id)
+    const group = region.nodeGroups.store.get(machine?.group ?? "")
+    if (!machine || !group || machine.state === "terminated")
+      throw invalid(`Instance Id not found - No managed instance found for instance ID: ${id}`)
+    if (lower && group.size <= group.min) {
+      throw invalid(
+        `Currently, desiredSize equals minSize (${group.min}). Terminating instance without replacement will violate group's min size constraint.`,
+      )
+    }
+    return { Activity: showActivity(group, region.nodeGroups.removeMember(group, machine, lower)) }
+  },
+
+  SetInstanceProtection(account, params) {
+    const { nodeGroups } = account.region
+    const group = findGroup(account, params)
+    const protect = params.flag("ProtectedFromScaleIn") ?? params.missing("ProtectedFromScaleIn")
+    const ids = params.texts("InstanceIds")
+    if (ids.length === 0 || ids.length > 50) throw invalid("InstanceIds must hold 1 to 50 instances.")
+    const members = new Set(nodeGroups.members(group.id).map(({ id }) => id))
+    const stranger = ids.find((id) => !members.has(id))
+    if (stranger) throw invalid(`The instance ${stranger} is not part of Auto Scaling group ${group.name}.`)
+    const others = group.protectedMembers.filter((id) => !ids.includes(id))
+    nodeGroups.store.update(group.id, { protectedMembers: protect ? [...others, ...ids] : others })
+    return {}
+  },
+
+  DescribeScalingActivities(account, params) {
+    const { region, world } = account
+    const name = params.text("AutoScalingGroupName")
+    const end = world.now() - world.conditions.readLagSeconds * 1000
+    const { items, nextToken } = account.page(params, { min: 1, max: 100, ordered: true }, () =>
+      region.nodeGroups.store
+        .values()
+        .filter((group) => (name ?? group.name) === group.name)
+        .flatMap((group) => region.nodeGroups.activities(group.id).map((activity) => ({ group, activity })))
+        .filter(({ activity }) => activity.at <= end)
+        .toSorted((a, b) => a.activity.at - b.activity.at)
+        .toReversed(),
+    )
+    return { Activities: items.map(({ group, activity }) => showActivity(group, activity)), NextToken: nextToken }
+  },
+}

@@ -1,0 +1,64 @@
+import type { Action } from "./account.ts"
+import { autoScalingActions } from "./auto-scaling.ts"
+import { AwsError } from "./errors.ts"
+import { fleetActions } from "./fleets.ts"
+import { instanceActions } from "./instances.ts"
+import { inventoryActions } from "./inventory.ts"
+import { offeringActions } from "./offerings.ts"
+import { placementGroupActions } from "./placement-groups.ts"
+import { taggingActions } from "./tagging.ts"
+import { templateActions } from "./templates.ts"
+import { type Elements, toXml } from "./xml.ts"
+
+/** A service that speaks the query protocol: its actions, and how it words replies and errors. */
+export interface Service {
+  readonly actions: ReadonlyMap<string, Action>
+  readonly faultCodes: { readonly throttle: string; readonly server: string }
+  /** The service's own code for an error that shared code raised in EC2's words. */
+  reword(error: AwsError): AwsError
+  success(action: string, result: Elements, requestId: string): string
+  failure(error: AwsError, requestId: string): string
+}
+
+export const ec2: Service = {
+  actions: new Map(
+    [
+      fleetActions,
+      instanceActions,
+      inventoryActions,
+      offeringActions,
+      placementGroupActions,
+      taggingActions,
+      templateActions,
+    ].flatMap((actions) => Object.entries(actions)),
+  ),
+  faultCodes: { throttle: "RequestLimitExceeded", server: "InternalError" },
+  reword: (error) => error,
+  success: (action, result, requestId) =>
+    `<${action}Response xmlns="http://ec2.amazonaws.com/doc/2016-11-15/">${toXml({ requestId, ...result }, "item")}</${action}Response>`,
+  failure: ({ code, message }, requestId) =>
+    toXml({ Response: { Errors: { Error: { Code: code, Message: message } }, RequestID: requestId } }, "item"),
+}
+
+const autoScaling: Service = {
+  actions: new Map(Object.entries(autoScalingActions)),
+  faultCodes: { throttle: "Throttling", server: "InternalFailure" },
+  reword(error) {
+    if (error.code === "InvalidPaginationToken") return new AwsError("InvalidNextToken", error.message)
+    return /^(Invalid|Missing)/.test(error.code) ? new AwsError("ValidationError", error.message) : error
+  },
+  success(action, result, requestId) {
+    const body = toXml({ [`${action}Result`]: result, ResponseMetadata: { RequestId: requestId } }, "member")
+    return `<${action}Response xmlns="http://autoscaling.amazonaws.com/doc/2011-01-01/">${body}</${action}Response>`
+  },
+  failure({ code, message, status }, requestId) {
+    const error = { Type: status < 500 ? "Sender" : "Receiver", Code: code, Message: message }
+    return toXml({ ErrorResponse: { Error: error, RequestId: requestId } }, "member")
+  },
+}
+
+/** One port serves both, told apart by `Version`. */
+export const SERVICES: ReadonlyMap<unknown, Service> = new Map([
+  ["2016-11-15", ec2],
+  ["2011-01-01", autoScaling],
+])
