@@ -5,11 +5,19 @@ import { cleanUp } from "./clean-up.ts"
 import { faultRules } from "./fault-rules.ts"
 import { groupRules } from "./group-rules.ts"
 import type { DriverCheck, DriverHarness } from "./harness.ts"
+import { nodeGroupRules } from "./node-groups.ts"
 import { nodeRules } from "./node-rules.ts"
 import { placementRules } from "./placement-rules.ts"
 import { CONFORMANCE_OWNER, type Rule, Session } from "./session.ts"
 
-const RULES: readonly Rule[] = [...accountRules, ...nodeRules, ...faultRules, ...groupRules, ...placementRules]
+const RULES: readonly Rule[] = [
+  ...accountRules,
+  ...nodeRules,
+  ...faultRules,
+  ...groupRules,
+  ...placementRules,
+  ...nodeGroupRules,
+]
 
 /**
  * The driver contract as checks, for any test framework or none. Run them one at a time. No check asks for more than

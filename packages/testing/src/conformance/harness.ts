@@ -1,4 +1,4 @@
-import type { Clock, Driver, FleetSpec } from "@fleetkit/core"
+import type { Clock, Driver, FleetSpec, Labels } from "@fleetkit/core"
 import type { Pool } from "@fleetkit/core/driver"
 
 /** What the driver conformance suite needs from you. */
@@ -37,6 +37,10 @@ export interface DriverControls {
   crowd?(placementGroupName: string, pool: Pool, machines: number): void | Promise<void>
   /** Makes a capacity reservation for one machine, and returns what a spec would call it. */
   reserve?(pool: Pool, access: "open" | "targeted"): string | Promise<string>
+  /** Makes a node group as its user would, with the group's tags and its Kubernetes labels. `reset` empties it. */
+  addNodeGroup?(
+    group: Record<"tags" | "labels", Labels> & { name: string; pool: Pool; size: number },
+  ): void | Promise<void>
   /** How many writes the cloud has been sent. */
   countWrites?(): number | Promise<number>
 }

@@ -79,9 +79,10 @@ export const placementRules: readonly Rule[] = [
     controls: ["crowd"],
     async run(s) {
       const group = await create(s)
-      const { maxPerZone = Infinity, maxMachines = Infinity } = s.driver.placement.capabilities.strategies.spread ?? {}
-      const room = Math.min(maxPerZone, maxMachines)
-      assert.ok(room < Infinity, "The capabilities give no limit for a spread group.")
+      const { maxPerZone, maxMachines } = s.driver.placement.capabilities.strategies.spread ?? {}
+      // A driver may state a lower limit for each zone than its cloud enforces, to keep members on separate hardware.
+      const room = maxMachines ?? maxPerZone
+      assert.ok(room !== undefined, "The capabilities give no limit for a spread group.")
       await s.controls.crowd(group.name, s.pool, room - 1)
       await s.launch(1, joining(group))
       const { machines, refusals } = await s.send(await s.request({}, joining(group)))

@@ -10,7 +10,7 @@ import type { DriverControls, DriverHarness } from "./harness.ts"
 /** A line of the contract, with what it needs in order to run. */
 export interface Rule {
   readonly name: string
-  readonly ports?: readonly ("templates" | "groups" | "placement")[]
+  readonly ports?: readonly ("templates" | "groups" | "placement" | "nodeGroups")[]
   readonly controls?: readonly (keyof DriverControls)[]
   /** Why it does not apply to a driver, if it does not. */
   readonly unless?: (driver: Driver) => string | false
@@ -167,7 +167,7 @@ export class Session {
     const { templates }: Driver = this.driver
     const template = templates?.neededForLaunch(recipe) ? (await this.template(recipe)).name : undefined
     if (template || recipe.placement) await this.outwaitLag()
-    const labels = { ...recipe.labels, launch: token() }
+    const labels = { ...recipe.labels, "fleetkit-epoch": token(), "fleetkit-record": "1" }
     const common = { token: token(), namePrefix: this.newName(), market, amount: 1, pools: [this.pool], recipe, labels }
     return { ...common, ...(template && { template }), ...more }
   }

@@ -51,6 +51,10 @@ export function simulatorControls(simulator: Simulator): DriverControls {
       undo.push(() => region?.reservations.erase(id))
       return name
     },
+    addNodeGroup({ pool: { type, zone }, ...group }) {
+      simulator.update({ nodeGroups: [{ ...group, type, zone }] })
+      undo.push(() => world.regionOfZone(zone)?.nodeGroups.resize(group.name, 0))
+    },
     countWrites: () => simulator.calls.filter(({ write }) => write).length,
   }
 }
