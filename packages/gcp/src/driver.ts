@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { makeCompute } from "./api/compute.ts"
 import { catalogOf } from "./catalog.ts"
 import { groupPort } from "./groups/port.ts"
+import { nodeGroupPort } from "./node-groups/port.ts"
 import { nodePort } from "./nodes/port.ts"
 import { checkOptions, type GcpOptions } from "./options.ts"
 import { placementPort } from "./placement.ts"
@@ -40,5 +41,6 @@ export function gcp(options: GcpOptions): Driver {
     templates: templatePort(compute, sources),
     groups: groupPort(compute),
     placement: placementPort(compute),
+    nodeGroups: nodeGroupPort(compute),
   }
 }

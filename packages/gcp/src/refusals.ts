@@ -6,6 +6,7 @@ export interface Attempt {
   readonly type: string
   readonly zone: string
   readonly market: Market
+  /** The reservation that it targeted. */
   readonly reservation?: string | undefined
 }
 
@@ -24,10 +25,16 @@ export function refusalOf(error: FleetkitError, attempt: Attempt): Refusal | und
   if (attempt.reservation && /reservation/i.test(message))
     return refusal("rejected", { zone, reservation: attempt.reservation })
   if (tag === "NotFound") return undefined
-  if (/(?:placement|resource) policy.*\b(?:full|maximum|limit|at most)/is.test(message)) return refusal("limit", {})
+  if (/(?:placement|resource) policy.*\b(?:full|maximum|limit|at most|more than)/is.test(message))
+    return refusal("limit", {})
   return message.includes(type) || /architecture|instances do not support/i.test(message)
     ? refusal("rejected", { type })
     : undefined
+}
+
+/** For any other error that must be reported as a value, because machines were made or a group keeps trying. */
+export function rejectionOf({ code, tag, message }: FleetkitError, { type, zone, market }: Attempt): Refusal {
+  return { kind: "rejected", scope: { type, zone, market }, code: code ?? tag, message }
 }
 
 function capacityScope({ code = "", message }: FleetkitError, { type, zone, market, reservation }: Attempt): Scope {

@@ -72,8 +72,6 @@ function findTemplate(
       const template = yield* ifFound(getTemplate(compute, path))
       if (template) return { path, properties: template.properties ?? {} }
     }
-    // A project that does not exist has no templates either, and gets its own remedy.
-    yield* compute.zones
     const owner = segment(paths[0], "projects") ?? project
     return yield* invalid(
       FIELD,

@@ -100,14 +100,8 @@ export function makeCompute(options: GcpOptions, pollMs: number = POLL_MS): Comp
   return compute
 }
 
-function zonesOf({ get, project, region }: Compute): CloudEffect<readonly string[]> {
-  const remedy = `Project ${project} or its region ${region} was not found. Check both: gcloud compute regions list --project ${project}`
-  return get("regions.get", { region }).pipe(
-    Effect.map(({ zones }) => (zones ?? []).map(nameIn).toSorted()),
-    Effect.catchIf(isNotFound, (cause) =>
-      Effect.fail(new FleetkitError("InvalidSpec", remedy, { code: cause.code, cause })),
-    ),
-  )
+function zonesOf({ get, region }: Compute): CloudEffect<readonly string[]> {
+  return Effect.map(get("regions.get", { region }), ({ zones }) => (zones ?? []).map(nameIn).toSorted())
 }
 
 /** Concurrent callers share one success. A failure or an interruption is not remembered. */

@@ -36,6 +36,7 @@ const TAGS_DESPITE_CODE: readonly (readonly [RegExp, ErrorTag])[] = [
   ],
   [/\binstance failed to start due to preemption|\bpreempted\b.*\b(?:creat|start)/i, "Capacity"],
   [/\bconstraint constraints\/\S+ violated/i, "Auth"],
+  [/field 'requestId'.*already (?:been )?used/i, "Conflict"],
 ]
 
 const TAGS_BY_MESSAGE: readonly (readonly [RegExp, ErrorTag])[] = [
@@ -70,8 +71,18 @@ function errorFrom(faults: readonly Fault[], status: number, cause: unknown): Fl
   // "Fewer than minCount" comes first and says nothing: its cause follows it.
   const causes = faults.filter(({ code }) => fold(code) !== "vmmincountnotreached")
   const fault = causes.find(tagOf) ?? causes[0] ?? faults[0] ?? { code: "UNKNOWN", message: "No reason was given." }
+  // Never `NotFound`, which a delete would take for success.
+  const remedy = remedyFor(fault.message)
+  if (remedy) return new FleetkitError("InvalidSpec", remedy, { code: fault.code, cause })
   const tag = tagOf(fault) ?? TAGS_BY_STATUS[status] ?? (status >= 500 ? "Transient" : "Unknown")
   return new FleetkitError(tag, fault.message, { code: fault.code, cause })
+}
+
+function remedyFor(message: string): string | undefined {
+  const project = /resource 'projects\/([^/']+)' was not found/.exec(message)?.[1]
+  if (project) return `Project ${project} was not found. Check its id with: gcloud projects list`
+  const region = /field 'region': '([^']+)'\. Unknown region/.exec(message)?.[1]
+  return region && `Region ${region} was not found. Check its name with: gcloud compute regions list`
 }
 
 const text = (value: unknown): string | undefined => (typeof value === "string" && value !== "" ? value : undefined)

@@ -7,7 +7,7 @@ import { locationIn, nameIn, pathOf } from "../api/links.ts"
 import { isLeaving, listMembers, type ManagerAddress, memberRef, templateOf } from "../api/managers.ts"
 import type { InstanceGroupManager, ManagedInstance } from "../api/methods.ts"
 import { type Holding, type Marks, selectMarked } from "../marks.ts"
-import { refusalOf } from "../refusals.ts"
+import { refusalOf, rejectionOf } from "../refusals.ts"
 import { fromTargetShape } from "./shapes.ts"
 
 /** The path that members carry in `created-by`, without the project. */
@@ -84,12 +84,6 @@ function stuckCapacity(
   // The group's own next attempt gets past these.
   if (error.tag === "Throttled" || error.tag === "Transient") return []
   const member = memberRef(managed)
-  const scope = { type, zone: member.zone, market }
-  const refusal = refusalOf(error, { ...scope, reservation }) ?? {
-    kind: "rejected",
-    scope,
-    code: error.code ?? error.tag,
-    message: error.message,
-  }
-  return [{ refusal, member }]
+  const attempt = { type, zone: member.zone, market, reservation }
+  return [{ refusal: refusalOf(error, attempt) ?? rejectionOf(error, attempt), member }]
 }

@@ -6,7 +6,7 @@ import { alreadyExists, isNotFound } from "../api/errors.ts"
 import { nameIn } from "../api/links.ts"
 import type { Operation, Writes } from "../api/methods.ts"
 import { afterAcceptance, awaitOperation, failureOf, readThroughLag, withOperationRetries } from "../api/operations.ts"
-import { type Attempt, refusalOf } from "../refusals.ts"
+import { type Attempt, refusalOf, rejectionOf } from "../refusals.ts"
 import { derivedTemplatePath } from "../templates/port.ts"
 import { overlayFor } from "../templates/properties.ts"
 import { sourceIn } from "../templates/source.ts"
@@ -40,7 +40,7 @@ export function launch(compute: Compute, request: LaunchRequest): CloudEffect<La
       names,
     })
 
-    const attempt = { type, zone, market, reservation: recipe.reservation?.id }
+    const attempt = { type, zone, market, reservation: recipe.reservation?.named ? recipe.reservation.id : undefined }
     const fatal = created.length === 0 ? errors.find((error) => !refusalOf(error, attempt)) : undefined
     if (fatal) return yield* Effect.fail(fatal)
     const common = {
@@ -49,7 +49,7 @@ export function launch(compute: Compute, request: LaunchRequest): CloudEffect<La
       market,
       state: "pending" as const,
       ...(recipe.placement && { placement: { name: recipe.placement.name } }),
-      ...(recipe.reservation?.named && { reservation: recipe.reservation.id }),
+      ...(attempt.reservation && { reservation: attempt.reservation }),
     }
     return {
       machines: created.map((id) => ({ id, ...common })),
@@ -175,20 +175,17 @@ function recount(
 }
 
 function whyShort(errors: readonly FleetkitError[], attempt: Attempt, tally: string): Refusal[] {
-  const { type, zone, market } = attempt
-  const scope = { type, zone, market }
-  const refusals = errors.map(
-    (error): Refusal =>
-      refusalOf(error, attempt) ?? { kind: "rejected", scope, code: error.code ?? error.tag, message: error.message },
-  )
+  const refusals = errors.map((error) => refusalOf(error, attempt) ?? rejectionOf(error, attempt))
   if (refusals.length > 0)
     return [...new Map(refusals.map((each) => [JSON.stringify([each.code, each.scope]), each])).values()]
+  const { type, zone, market, reservation } = attempt
+  const message = `Compute Engine created ${tally} VMs in ${zone}, and gave no reason.`
   return [
     {
       kind: "capacity",
-      scope,
+      scope: reservation ? { zone, reservation } : { type, zone, market },
       code: "SHORT_LAUNCH",
-      message: `Compute Engine created ${tally} VMs in ${zone}, and gave no reason.`,
+      message,
     },
   ]
 }
