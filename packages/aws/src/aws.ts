@@ -3,6 +3,7 @@ import { readAccount } from "./account.ts"
 import { readCatalog } from "./catalog/catalog.ts"
 import { traits } from "./catalog/traits.ts"
 import { groupPort } from "./groups/port.ts"
+import { nodeGroupPort } from "./node-groups/port.ts"
 import { nodePort } from "./nodes/port.ts"
 import { type AwsOptions, checkOptions } from "./options.ts"
 import { placementPort } from "./placement.ts"
@@ -40,5 +41,6 @@ export function aws(options: AwsOptions): Driver {
     templates: templatePort(connection, readTemplate),
     groups: groupPort(connection),
     placement: placementPort(connection),
+    nodeGroups: nodeGroupPort(connection, readTemplate, options.autoScalingClient),
   }
 }

@@ -24,6 +24,8 @@ export interface AwsOptions {
   readonly onDemandPrices?: boolean | undefined
   /** Your own `PricingClient`. With `client` or `endpoint`, on-demand prices are read only through this. */
   readonly pricingClient?: AwsClient | undefined
+  /** Your own `AutoScalingClient`, for node groups. Absent means one with EC2's region, credentials and endpoint. */
+  readonly autoScalingClient?: AwsClient | undefined
   /** Changes raw requests just before they are sent. */
   readonly editRequest?: Ec2RequestEditors | undefined
 }

@@ -8,6 +8,7 @@ import { makeCloud, type MemoryCloud } from "./cloud.ts"
 import { holdGroups } from "./controller.ts"
 import { groupPort } from "./groups.ts"
 import { familyOf } from "./launching.ts"
+import { nodeGroupPort } from "./node-groups.ts"
 import { nodePort } from "./nodes.ts"
 import { placementPort } from "./placement.ts"
 import { makeRequests } from "./requests.ts"
@@ -61,6 +62,7 @@ export function memoryDriver(simulator: Simulator, options: MemoryDriverOptions 
     templates: templatePort(cloud, requests),
     groups: groupPort(cloud, requests),
     placement: placementPort(cloud, requests),
+    nodeGroups: nodeGroupPort(cloud, requests),
   }
 }
 

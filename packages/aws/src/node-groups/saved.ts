@@ -1,0 +1,87 @@
+import { type Catalog, FleetkitError, type NodeGroupListing } from "@fleetkit/core"
+import { decodeFields } from "@fleetkit/core/internal"
+import * as Schema from "effect/Schema"
+import { type AutoScalingGroup, firstOverride, launchSource, toListing, type TypeFacts } from "./describe.ts"
+
+const maybe = Schema.optionalKey
+const list = <S extends Schema.Top>(item: S) => maybe(Schema.Array(item))
+const Text = maybe(Schema.String)
+const Count = Schema.Int.check(Schema.isGreaterThanOrEqualTo(0, { expected: "a whole number of 0 or more" }))
+const Least = maybe(Schema.Struct({ Min: maybe(Count) }))
+const Template = maybe(Schema.Struct({ LaunchTemplateId: Text, LaunchTemplateName: Text, Version: Text }))
+const Requirements = Schema.Struct({
+  VCpuCount: Least,
+  MemoryMiB: Least,
+  AcceleratorCount: Least,
+  AcceleratorManufacturers: list(Schema.String),
+  AcceleratorTypes: list(Schema.String),
+})
+const Overrides = list(
+  Schema.Struct({ InstanceType: Text, WeightedCapacity: Text, InstanceRequirements: maybe(Requirements) }),
+)
+const Group = Schema.Struct({
+  AutoScalingGroupName: Schema.String,
+  MinSize: Count,
+  MaxSize: Count,
+  DesiredCapacity: Count,
+  DesiredCapacityType: Text,
+  AvailabilityZones: Schema.Array(Schema.String),
+  Status: Text,
+  Operator: maybe(Schema.Unknown),
+  LaunchConfigurationName: Text,
+  LaunchTemplate: Template,
+  MixedInstancesPolicy: maybe(
+    Schema.Struct({ LaunchTemplate: maybe(Schema.Struct({ LaunchTemplateSpecification: Template, Overrides })) }),
+  ),
+  Instances: list(Schema.Struct({ InstanceType: Text })),
+  SuspendedProcesses: list(Schema.Struct({ ProcessName: Text })),
+  Tags: list(Schema.Struct({ Key: Schema.String, Value: Text })),
+})
+
+/**
+ * Reads the parsed output of `aws autoscaling describe-auto-scaling-groups`, with no cloud access and no SDK. That
+ * output lacks the types' cpu and memory: give a catalog to compare groups of different types.
+ *
+ * @throws FleetkitError that names the group and field, where one is malformed.
+ */
+export function readAutoScalingGroups(document: unknown, catalog?: Catalog): NodeGroupListing {
+  const reply = Object(document) as { AutoScalingGroups?: unknown; NextToken?: unknown; AutoScalingGroupName?: unknown }
+  const items = reply.AutoScalingGroups ?? (reply.AutoScalingGroupName === undefined ? document : [document])
+  if (!Array.isArray(items)) throw new FleetkitError("InvalidSpec", "AutoScalingGroups: expected a list of groups")
+  const groups = items.map((item: typeof reply | null, index): AutoScalingGroup => {
+    const name = item?.AutoScalingGroupName
+    return decodeFields(
+      Group,
+      item,
+      typeof name === "string" ? `Group ${JSON.stringify(name)}` : `AutoScalingGroups[${index}]`,
+    )
+  })
+
+  const plain = groups.filter((group) => !firstOverride(group))
+  const types = new Map(
+    catalog?.machineTypes.map((type) => [type.name, { ...type, gpus: Math.ceil(type.gpus?.count ?? 0) }]),
+  )
+  const known = (type: string): { type: string; facts: TypeFacts | undefined } => ({ type, facts: types.get(type) })
+  const listing = toListing(groups, (group) => {
+    const source = launchSource(group)
+    const siblings = plain.filter((other) => launchSource(other) === source)
+    const type = firstOverride(group) ?? runningType([group]) ?? runningType(siblings)
+    if (type) return known(type)
+    if (siblings.length > 1) return { type: `the type of ${source}` }
+    return `it has no instances, and the file does not give the instance type of its ${source}`
+  })
+
+  const warnings = [...listing.warnings]
+  if (listing.groups.some((group) => group.unknownResources))
+    warnings.push("Instance types that no catalog describes are compared by name, without their cpu and memory.")
+  if (reply.NextToken) warnings.push("The file has a NextToken, so it holds only some of the groups.")
+  return { ...listing, warnings }
+}
+
+/** The commonest type among the instances. */
+function runningType(groups: readonly AutoScalingGroup[]): string | undefined {
+  const counts = new Map<string, number>()
+  for (const { InstanceType: type } of groups.flatMap((group) => group.Instances ?? []))
+    if (type) counts.set(type, (counts.get(type) ?? 0) + 1)
+  return [...counts].sort(([a, x], [b, y]) => y - x || (a < b ? -1 : 1))[0]?.[0]
+}

@@ -1,0 +1,42 @@
+import * as Effect from "effect/Effect"
+import type { Abortable } from "../api/promise-types.ts"
+import type { CloudEffect } from "../driver/driver.ts"
+import type { NodeGroupsService } from "./service.ts"
+import type { NodeGroupExplanation, NodeGroupMember, NodeGroupQuery, SimilarNodeGroups } from "./types.ts"
+import type { ScaleOptions, ScalePlan, ScaleReport, ScaleRequest } from "./types.ts"
+
+/** Gets a node group's machine ready to go, and says whether it may. `signal` aborts when the hook's time is up. */
+export type NodeGroupDrainHook = (member: NodeGroupMember, signal: AbortSignal) => boolean | Promise<boolean>
+
+/** Your own Auto Scaling groups and managed instance groups. They are resized, and never created or deleted. */
+export interface NodeGroups {
+  /** Sorts the selected groups into sets in which every pair is similar, and says why the sets differ. */
+  explain(query: NodeGroupQuery, options?: Abortable): Promise<NodeGroupExplanation>
+  /** The selected groups that are similar to one of them, given by id or name, and why the rest are not. */
+  similarTo(group: string, query: NodeGroupQuery, options?: Abortable): Promise<SimilarNodeGroups>
+  /** Says what a scale would do, and changes nothing. */
+  plan(request: ScaleRequest, options?: Abortable): Promise<ScalePlan>
+  /**
+   * Brings a set to a total, evenly, and waits for the machines. A group whose launches fail gives its share to the
+   * others. Given a plan, it never removes more than the plan showed.
+   */
+  scale(target: ScaleRequest | ScalePlan, options?: ScaleOptions<NodeGroupDrainHook> & Abortable): Promise<ScaleReport>
+}
+
+export function promiseNodeGroups(
+  service: NodeGroupsService,
+  run: <A>(effect: CloudEffect<A>, options?: Abortable) => Promise<A>,
+): NodeGroups {
+  return {
+    explain: (query, options) => run(service.explain(query), options),
+    similarTo: (group, query, options) => run(service.similarTo(group, query), options),
+    plan: (request, options) => run(service.plan(request), options),
+    scale(target, options = {}) {
+      const { drain, signal: _signal, ...rest } = options
+      const hook = drain && {
+        drain: (member: NodeGroupMember) => Effect.tryPromise(async (signal) => drain(member, signal)),
+      }
+      return run(service.scale(target, { ...rest, ...hook }), options)
+    },
+  }
+}

@@ -1,0 +1,118 @@
+import type { SimilarityOptions } from "@fleetkit/kernel"
+import * as Effect from "effect/Effect"
+import type { CloudEffect, Driver } from "../driver/driver.ts"
+import { FleetkitError } from "../errors.ts"
+import { planSizes, resume } from "./plan.ts"
+import type { NodeGroupPort } from "./port.ts"
+import { decodeOptions, decodeQuery, decodeRequest, decodeScalePlan, selectorOf } from "./requests.ts"
+import type { NodeGroupDrain } from "./run.ts"
+import { runScale } from "./scale.ts"
+import { explainNodeGroups, similarNodeGroups } from "./sets.ts"
+import type { NodeGroupExplanation, NodeGroupListing, NodeGroupQuery, SimilarNodeGroups } from "./types.ts"
+import type { ScaleOptions, ScalePlan, ScaleReport, ScaleRequest } from "./types.ts"
+
+/** Your own Auto Scaling groups and managed instance groups. They are resized, and never created or deleted. */
+export interface NodeGroupsService {
+  /** Sorts the selected groups into sets in which every pair is similar, and says why the sets differ. */
+  explain(query: NodeGroupQuery): Effect.Effect<NodeGroupExplanation, FleetkitError>
+  /** The selected groups that are similar to one of them, given by id or name, and why the rest are not. */
+  similarTo(group: string, query: NodeGroupQuery): Effect.Effect<SimilarNodeGroups, FleetkitError>
+  /** Says what a scale would do, and changes nothing. */
+  plan(request: ScaleRequest): Effect.Effect<ScalePlan, FleetkitError>
+  /**
+   * Brings a set to a total, evenly, and waits for the machines. A group whose launches fail gives its share to the
+   * others. Given a plan, it never removes more than the plan showed.
+   */
+  scale(
+    target: ScaleRequest | ScalePlan,
+    options?: ScaleOptions<NodeGroupDrain>,
+  ): Effect.Effect<ScaleReport, FleetkitError>
+}
+
+export function makeNodeGroups(driver: Driver): NodeGroupsService {
+  const { cloud, region } = driver
+  const getPort: CloudEffect<NodeGroupPort> = Effect.suspend(() =>
+    driver.nodeGroups
+      ? Effect.succeed(driver.nodeGroups)
+      : Effect.fail(new FleetkitError("Unsupported", `The ${cloud} driver has no node groups.`)),
+  )
+
+  const survey = Effect.fnUntraced(function* (query: NodeGroupQuery) {
+    const port = yield* getPort
+    const selector = yield* pure(() => selectorOf(query))
+    const listing = adjust(yield* port.discover(selector), query)
+    const { extraIgnoredLabels, ratios, balancingLabels } = query
+    const options: SimilarityOptions = { provider: port.similarity, extraIgnoredLabels, ratios, balancingLabels }
+    return { selector, listing, options }
+  })
+
+  const plan = Effect.fn("Fleetkit.nodeGroups.plan")(function* (input: ScaleRequest) {
+    const request = yield* pure(() => decodeRequest(input))
+    const { selector, listing, options } = yield* survey(request)
+    // The total would otherwise be spread over fewer groups than were meant.
+    const [missing] = missingNames(listing, request)
+    if (missing) return yield* Effect.fail(new FleetkitError("NotFound", missing))
+    const sizes = yield* pure(() => planSizes(listing, request, options))
+    const account = yield* driver.account
+    return { kind: "node-group-scale", version: 1, cloud, region, account, selector, ...sizes } satisfies ScalePlan
+  })
+
+  const refresh = Effect.fnUntraced(function* (input: ScalePlan) {
+    const saved = yield* pure(() => decodeScalePlan(input))
+    const here = `${cloud} ${region} (${yield* driver.account})`
+    const there = `${saved.cloud} ${saved.region} (${saved.account})`
+    if (here !== there)
+      return yield* Effect.fail(new FleetkitError("StalePlan", `The plan is for ${there}, not ${here}.`))
+    const { listing } = yield* survey(saved.selector)
+    return { ...saved, groups: yield* pure(() => resume(saved, listing)) }
+  })
+
+  return {
+    plan,
+    explain: Effect.fn("Fleetkit.nodeGroups.explain")(function* (query: NodeGroupQuery) {
+      const { listing, options } = yield* survey(yield* pure(() => decodeQuery(query)))
+      return yield* pure(() => explainNodeGroups(listing, options))
+    }),
+    similarTo: Effect.fn("Fleetkit.nodeGroups.similarTo")(function* (group: string, query: NodeGroupQuery) {
+      const { listing, options } = yield* survey(yield* pure(() => decodeQuery(query)))
+      return yield* pure(() => similarNodeGroups(listing, group, options))
+    }),
+    scale: Effect.fn("Fleetkit.nodeGroups.scale")(function* (
+      target: ScaleRequest | ScalePlan,
+      options: ScaleOptions<NodeGroupDrain> = {},
+    ) {
+      const checked = yield* pure(() => decodeOptions(options))
+      const makePlan = isPlan(target) ? refresh(target) : plan(target)
+      return yield* runScale(yield* getPort, driver.readLagSeconds, makePlan, checked)
+    }),
+  }
+}
+
+const isPlan = (target: ScaleRequest | ScalePlan): target is ScalePlan => "kind" in Object(target)
+
+/** Runs code that refuses by throwing. Anything else that it throws is a defect. */
+const pure = <A>(run: () => A): CloudEffect<A> =>
+  Effect.catch(Effect.try({ try: run, catch: (thrown) => thrown }), (thrown) =>
+    thrown instanceof FleetkitError ? Effect.fail(thrown) : Effect.die(thrown),
+  )
+
+function missingNames({ groups, excluded }: NodeGroupListing, { names = [] }: NodeGroupQuery): string[] {
+  const isFound = (name: string): boolean =>
+    [...groups, ...excluded].some(({ id }) => id === name || id.endsWith(`/${name}`))
+  return names
+    .filter((name) => !isFound(name))
+    .map((name) => `No selected node group is named ${JSON.stringify(name)}.`)
+}
+
+/** Puts the caller's templates in place, and notes the parts of the query that matched nothing. */
+function adjust(listing: NodeGroupListing, query: NodeGroupQuery): NodeGroupListing {
+  const given = new Map(Object.entries(query.templates ?? {}))
+  const groups = listing.groups.map((group) => {
+    const { unknownResources: _unknown, ...known } = group
+    const template = given.get(group.id)
+    return template ? { ...known, template } : group
+  })
+  const unused = [...given.keys()].filter((key) => !groups.some(({ id }) => id === key))
+  const notes = unused.map((key) => `templates: no selected group has the id ${JSON.stringify(key)}.`)
+  return { ...listing, groups, warnings: [...listing.warnings, ...missingNames(listing, query), ...notes] }
+}

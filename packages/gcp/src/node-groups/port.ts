@@ -1,0 +1,97 @@
+import { randomUUID } from "node:crypto"
+import type { NodeGroupMember } from "@fleetkit/core"
+import type { CloudEffect, NodeGroupPort, NodeGroupState, ObservedFailure } from "@fleetkit/core/driver"
+import * as Effect from "effect/Effect"
+import type { Compute } from "../api/compute.ts"
+import { getManager, isLeaving, listMembers, memberRef } from "../api/managers.ts"
+import type { ManagedInstance } from "../api/methods.ts"
+import { mutate } from "../api/operations.ts"
+import { discover } from "./discover.ts"
+
+const MOST_IN_ONE_CALL = 1000
+
+function addressOf(id: string): { zone: string; instanceGroupManager: string } {
+  const [zone = "", instanceGroupManager = ""] = id.split("/")
+  return { zone, instanceGroupManager }
+}
+
+/**
+ * Zonal managed instance groups, those of GKE included. A group only ever shrinks by deleting named members, which is
+ * safe to repeat, and never lets Google choose a victim.
+ */
+export function nodeGroupPort(compute: Compute): NodeGroupPort {
+  const inspect = (id: string): CloudEffect<NodeGroupState> =>
+    Effect.gen(function* () {
+      const manager = yield* getManager(compute, addressOf(id))
+      const slots = (yield* listMembers(compute, addressOf(id))).filter(countsTowardSize)
+      return {
+        size: manager.targetSize ?? 0,
+        members: slots.filter((slot) => !failureOf(slot)).map((slot) => toMember(id, slot)),
+        failures: slots.flatMap((slot) => failureOf(slot) ?? []),
+      }
+    })
+
+  const deleteMembers = Effect.fnUntraced(function* (id: string, names: readonly string[]) {
+    const address = addressOf(id)
+    for (let at = 0; at < names.length; at += MOST_IN_ONE_CALL) {
+      const batch = new Set(names.slice(at, at + MOST_IN_ONE_CALL))
+      const instances = [...batch].map((name) => `zones/${address.zone}/instances/${name}`)
+      const body = {
+        instanceGroupManagersDeleteInstancesRequestResource: { instances, skipInstancesOnValidationError: true },
+      }
+      const tookEffect = Effect.map(listMembers(compute, address), (slots) =>
+        slots.every((slot) => isLeaving(slot) || !batch.has(memberRef(slot).id)),
+      )
+      yield* mutate(
+        compute,
+        "instanceGroupManagers.deleteInstances",
+        { ...address, ...body },
+        { token: randomUUID(), tookEffect },
+      )
+    }
+  })
+
+  return {
+    similarity: "gce",
+    discover: (selector) => discover(compute, selector),
+    inspect,
+    grow: Effect.fnUntraced(function* (id: string, size: number) {
+      const tookEffect = Effect.map(getManager(compute, addressOf(id)), ({ targetSize }) => targetSize === size)
+      yield* mutate(
+        compute,
+        "instanceGroupManagers.resize",
+        { ...addressOf(id), size },
+        { token: randomUUID(), tookEffect },
+      )
+    }),
+    withdraw: Effect.fnUntraced(function* (id: string, size: number) {
+      const state = yield* inspect(id)
+      const stuck = state.failures.map((failure) => failure.id).sort()
+      const given = stuck.slice(0, Math.max(0, state.size - size))
+      yield* deleteMembers(id, given)
+      return state.size - given.length
+    }),
+    remove: (id, members) =>
+      deleteMembers(
+        id,
+        members.map((member) => member.id),
+      ),
+  }
+}
+
+/** The stopped and suspended VMs of a standby pool have sizes of their own. */
+const countsTowardSize = (slot: ManagedInstance): boolean =>
+  !isLeaving(slot) && slot.targetStatus !== "STOPPED" && slot.targetStatus !== "SUSPENDED"
+
+/** Only a member that has never had a VM. One that is being recreated may have disks to lose. */
+function failureOf(slot: ManagedInstance): ObservedFailure | undefined {
+  const [error] = slot.lastAttempt?.errors?.errors ?? []
+  if (!error || slot.instanceStatus || !String(slot.currentAction).startsWith("CREATING")) return undefined
+  return { id: memberRef(slot).id, code: error.code ?? "UNKNOWN", message: error.message ?? "" }
+}
+
+const toMember = (group: string, slot: ManagedInstance): NodeGroupMember => ({
+  ...memberRef(slot),
+  group,
+  state: slot.instanceStatus === "RUNNING" ? "running" : "pending",
+})

@@ -1,0 +1,80 @@
+import type { NodeGroup, NodeGroupMember, NodeGroupSelector } from "@fleetkit/core"
+import { type NodeGroupPort, type NodeGroupState, templateNode } from "@fleetkit/core/driver"
+import * as Effect from "effect/Effect"
+import type * as Model from "../model/node-groups.ts"
+import { hasLabels, type MemoryCloud } from "./cloud.ts"
+import { cloudError, type Requests, requireThat } from "./requests.ts"
+
+export function nodeGroupPort(cloud: MemoryCloud, requests: Requests): NodeGroupPort {
+  const { nodeGroups } = cloud.region
+
+  /** These writes are safe to repeat in themselves, so each has a token of its own. */
+  const write = <A>(action: string, id: string, params: object, run: (group: Model.NodeGroup) => A) =>
+    Effect.suspend(() => {
+      const request = { id, ...params, token: cloud.world.random.uuid() }
+      return requests.write(`nodeGroups.${action}`, request, () => run(nodeGroups.store.get(id) ?? notFound(id)))
+    })
+
+  return {
+    similarity: { ignoredLabels: [] },
+    discover: (selector) =>
+      Effect.map(
+        requests.list("nodeGroups.discover", selector, () =>
+          nodeGroups.store.list().filter((group) => selects(selector, group)),
+        ),
+        (groups) => ({ groups: groups.map((group) => toNodeGroup(cloud, group)), excluded: [], warnings: [] }),
+      ),
+    inspect: (id) =>
+      requests.read("nodeGroups.inspect", { id }, () => stateOf(cloud, nodeGroups.store.read(id) ?? notFound(id))),
+    grow: (id, size) =>
+      write("grow", id, { size }, ({ min, max }) => {
+        requireThat(min <= size && size <= max, `${size} is not between ${min} and ${max}.`)
+        nodeGroups.resize(id, size)
+      }),
+    withdraw: (id, size) =>
+      write("withdraw", id, { size }, (group) => {
+        const reached = Math.min(group.size, Math.max(size, group.min, nodeGroups.members(id).length))
+        nodeGroups.resize(id, reached)
+        return reached
+      }),
+    remove: (id, members) =>
+      write("remove", id, { members }, (group) => {
+        const victims = nodeGroups.members(id).filter((machine) => members.some((member) => member.id === machine.id))
+        requireThat(group.size - victims.length >= group.min, `${id} may not go below ${group.min}.`)
+        for (const machine of victims) nodeGroups.removeMember(group, machine, true)
+      }),
+  }
+}
+
+function notFound(id: string): never {
+  throw cloudError("NotFound", `There is no node group ${id}.`)
+}
+
+const selects = ({ names, namePrefix = "", tags = {} }: NodeGroupSelector, group: Model.NodeGroup): boolean =>
+  (names?.includes(group.name) ?? true) && group.name.startsWith(namePrefix) && hasLabels(group.tags, tags)
+
+function toNodeGroup({ region }: MemoryCloud, group: Model.NodeGroup): NodeGroup {
+  const { id, name, size, type } = group
+  const { vcpu = 0, memoryMiB = 0 } = region.types.get(type) ?? {}
+  const zones = group.locations.map(({ zone }) => zone)
+  const labels = {
+    "node.kubernetes.io/instance-type": type,
+    "topology.kubernetes.io/zone": zones[0] ?? "",
+    ...group.labels,
+  }
+  const capacity = { cpu: `${vcpu}`, memory: `${memoryMiB}Mi`, pods: "110" }
+  const template = templateNode(name, { labels, capacity, allocatable: capacity })
+  return { id, name, zones, size, minSize: group.min, maxSize: group.max, template }
+}
+
+function stateOf({ region }: MemoryCloud, group: Model.NodeGroup): NodeGroupState {
+  const members = region.machines.list().flatMap(({ id, zone, state, group: owner }): NodeGroupMember[] => {
+    if (owner !== group.id || (state !== "running" && state !== "pending")) return []
+    return [{ id, group: group.id, zone, state, ...(group.protectedMembers.includes(id) && { protected: true }) }]
+  })
+  const code = group.refusal?.reason
+  const failures = code
+    ? [{ id: `${code}/${group.size}`, code, message: `A launch of ${group.type} was refused: ${code}.` }]
+    : []
+  return { size: group.size, members, failures }
+}
