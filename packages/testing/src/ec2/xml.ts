@@ -19,7 +19,8 @@ export function toXml(value: Xml, item: string): string {
   if (Array.isArray(value)) return value.map((each: Xml) => `<${item}>${toXml(each, item)}</${item}>`).join("")
   let xml = ""
   for (const [name, child] of Object.entries(value)) {
-    if (child !== undefined) xml += `<${name}>${toXml(child, item)}</${name}>`
+    // A network interface's groups are the one list here whose items have a name of their own.
+    if (child !== undefined) xml += `<${name}>${toXml(child, name === "groupSet" ? "groupId" : item)}</${name}>`
   }
   return xml
 }
