@@ -55,7 +55,7 @@ interface Command {
 }
 
 // Replaces the client's retry step for one command. Signing is placed relative to this name, so it cannot just go.
-const RETRY_STEP = { name: "retryMiddleware", step: "finalizeRequest", priority: "high", override: true }
+export const RETRY_STEP: object = { name: "retryMiddleware", step: "finalizeRequest", priority: "high", override: true }
 
 export function makeService<Sdk, Action extends string>(options: ServiceOptions<Sdk, Action>): Service<Sdk, Action> {
   const { call, connect, actions, edit } = options
