@@ -14,7 +14,7 @@ export type { Json, Labels, Market, Node, NodePlacement, NodeState, PlacementGro
 export type * from "./plan/types.ts"
 export type { Clock } from "./runtime/clock.ts"
 export type { RetryOptions } from "./runtime/retry.ts"
-export type { Telemetry } from "./runtime/telemetry.ts"
+export type { Telemetry, TelemetryMeter, TelemetrySpan, TelemetryTracer } from "./runtime/telemetry.ts"
 export type * from "./spec/cloud-blocks.ts"
 export type * from "./spec/types.ts"
 export { decodeCatalog, readCatalog } from "./catalog/decode.ts"

@@ -1,5 +1,6 @@
 export { driverConformance } from "./conformance/driver-conformance.ts"
 export type { DriverCheck, DriverControls, DriverHarness } from "./conformance/harness.ts"
+export { type JournalCheck, journalConformance, type JournalHarness } from "./conformance/journal-conformance.ts"
 export { simulatorControls } from "./conformance/simulator-controls.ts"
 export { memoryDriver, type MemoryDriverOptions } from "./memory/driver.ts"
 export type { Call, CallHooks, CallRequest } from "./model/calls.ts"

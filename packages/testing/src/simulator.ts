@@ -10,6 +10,8 @@ import { createWorld } from "./model/setup.ts"
 import { createTruth, type Truth } from "./model/truth.ts"
 import type { World } from "./model/world.ts"
 import { serve, type SimulatorServer } from "./server.ts"
+import { createGcsFace, isForGcs } from "./storage/gcs.ts"
+import { createS3Face, isForS3 } from "./storage/s3.ts"
 
 /** What a simulator starts from. */
 export interface SimulatorOptions {
@@ -53,8 +55,12 @@ export function createSimulator(options: SimulatorOptions = {}): Simulator {
   const world = createWorld(catalogs, clock, seed)
   const aws = createAwsFace(world)
   const gce = createGceFace(world)
-  const fetch = (request: Request): Promise<Response> =>
-    new URL(request.url).pathname.startsWith("/compute/") ? gce(request) : aws(request)
+  const [s3, gcs] = [createS3Face(world), createGcsFace(world)]
+  const fetch = (request: Request): Promise<Response> => {
+    if (isForS3(request)) return s3(request)
+    if (isForGcs(request)) return gcs(request)
+    return new URL(request.url).pathname.startsWith("/compute/") ? gce(request) : aws(request)
+  }
 
   const simulator: Simulator = {
     ...createControls(world),

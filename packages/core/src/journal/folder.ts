@@ -1,8 +1,9 @@
 import { join, resolve } from "node:path"
 import { type FleetkitError, refuse } from "../errors.ts"
+import { sha256 } from "../hash.ts"
 import { compareAndSet, readCurrent } from "./atomic-file.ts"
 import type { Journal } from "./journal.ts"
-import { journalFailure, journalRecordName } from "./store.ts"
+import { DAMAGE_REMEDY, journalFailure } from "./store.ts"
 
 /**
  * A journal in a folder on a local disk, made on the first write and readable only by its owner. It protects every
@@ -10,11 +11,11 @@ import { journalFailure, journalRecordName } from "./store.ts"
  */
 export function folderJournal(dir: string): Journal {
   if (typeof dir !== "string" || dir === "")
-    throw refuse("Journal", [{ field: "dir", message: "give the path of the journal's folder." }])
+    throw refuse("InvalidSpec", [{ field: "dir", message: "give the path of the journal's folder." }])
   const root = resolve(dir)
 
   async function inFolder<A>(action: "read" | "write", key: string, use: (folder: string) => Promise<A>): Promise<A> {
-    const folder = join(root, journalRecordName(key))
+    const folder = join(root, sha256(key))
     return use(folder).catch((cause: unknown) => Promise.reject(failure(action, folder, cause)))
   }
 
@@ -36,7 +37,7 @@ function failure(action: "read" | "write", folder: string, cause: unknown): Flee
 }
 
 function remedyFor(code: string | undefined): string {
-  if (code === undefined) return "Wait five minutes after the fleet's last run, then delete that folder."
+  if (code === undefined) return DAMAGE_REMEDY
   if (code === "ENOSPC" || code === "EDQUOT") return "Free some disk space, or choose another folder."
   return "Choose a folder that this user can read and write."
 }

@@ -1,11 +1,8 @@
-import { createHash } from "node:crypto"
 import { type ErrorDetails, FleetkitError, messageOf } from "../errors.ts"
 
-/** A name for a journal key that is safe as a file or an object, whatever the key holds. */
-export function journalRecordName(key: string, prefix: string = ""): string {
-  const separator = prefix === "" || prefix.endsWith("/") ? "" : "/"
-  return prefix + separator + createHash("sha256").update(key).digest("hex")
-}
+const MAX_REASON_LENGTH = 300
+
+export const DAMAGE_REMEDY = "Wait five minutes after the fleet's last run, then delete it."
 
 /** A `Journal` error that says what failed, where, why, and what to do about it. */
 export function journalFailure(
@@ -14,10 +11,7 @@ export function journalFailure(
   remedy: string,
   details: ErrorDetails,
 ): FleetkitError {
-  const why = messageOf(details.cause)
-    .replaceAll(/[\p{Cc}\s]+/gu, " ")
-    .trim()
-    .slice(0, 300)
-    .replace(/\.$/, "")
+  const oneLine = messageOf(details.cause).replaceAll(/[\p{Cc}\s]+/gu, " ")
+  const why = oneLine.trim().slice(0, MAX_REASON_LENGTH).replace(/\.$/, "") || details.code
   return new FleetkitError("Journal", `Cannot ${action} the journal at ${location}: ${why}. ${remedy}`, details)
 }
