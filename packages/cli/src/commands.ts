@@ -14,5 +14,10 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
   list: { summary: "List an owner's fleets in a region", load: () => import("./commands/list.ts") },
   catalog: { summary: "Save a region's machine types and prices", load: () => import("./commands/catalog.ts") },
   import: { summary: "Turn a create-fleet or Terraform file into a spec", load: () => import("./commands/import.ts") },
+  "groups explain": {
+    summary: "Say which node groups are similar, and why not",
+    load: () => import("./groups/explain.ts"),
+  },
+  "groups scale": { summary: "Bring similar node groups to a total, evenly", load: () => import("./groups/scale.ts") },
   sim: { summary: "Serve a simulated AWS and Google Cloud on loopback", load: () => import("./commands/sim.ts") },
 }

@@ -30,8 +30,14 @@ async function dispatch([first, ...rest]: readonly string[], terminal: Terminal)
   }
   if (first === undefined) throw usage(`no command was given.\n\n${overview()}`)
   if (first === "--version" || first === "-v") return print("version", manifest.version)
-  if (first === "help" && rest[0]) return dispatch([rest[0], "--help"], terminal)
+  if (first === "help" && rest[0]) return dispatch([...rest, "--help"], terminal)
   if (first === "help" || first === "--help" || first === "-h") return print("help", overview())
+  if (first === "groups") {
+    const [second = "", ...others] = rest
+    if (second === "--help" || second === "-h") return print("help", overview())
+    if (/^\w/u.test(second)) return dispatch([`groups ${second}`, ...others], terminal)
+    throw usage("expected groups explain or groups scale")
+  }
   const entry = Object.hasOwn(COMMANDS, first) ? COMMANDS[first] : undefined
   if (!entry)
     throw usage(

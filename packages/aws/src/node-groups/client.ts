@@ -71,7 +71,11 @@ export function makeAutoScaling(connection: Connection, given: AwsClient | undef
       return activities.filter(({ Description }) => Description?.startsWith("Launching"))
     }),
     terminate: (InstanceId) =>
-      unrepeatable.send("TerminateInstanceInAutoScalingGroup", { InstanceId, ShouldDecrementDesiredCapacity: true }),
+      unrepeatable.send(
+        "TerminateInstanceInAutoScalingGroup",
+        { InstanceId, ShouldDecrementDesiredCapacity: true },
+        { retryOn: ({ code }) => code === "ScalingActivityInProgress" },
+      ),
   }
 }
 

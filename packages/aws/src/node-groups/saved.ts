@@ -57,17 +57,22 @@ export function readAutoScalingGroups(document: unknown, catalog?: Catalog): Nod
     )
   })
 
-  const plain = groups.filter((group) => !firstOverride(group))
+  const bySource = new Map<string, AutoScalingGroup[]>()
+  for (const group of groups.filter((each) => !firstOverride(each))) {
+    const source = launchSource(group)
+    if (!bySource.has(source)) bySource.set(source, [])
+    bySource.get(source)!.push(group)
+  }
+  const sourceTypes = new Map([...bySource].map(([source, siblings]) => [source, runningType(siblings)]))
   const types = new Map(
     catalog?.machineTypes.map((type) => [type.name, { ...type, gpus: Math.ceil(type.gpus?.count ?? 0) }]),
   )
   const known = (type: string): { type: string; facts: TypeFacts | undefined } => ({ type, facts: types.get(type) })
   const listing = toListing(groups, (group) => {
     const source = launchSource(group)
-    const siblings = plain.filter((other) => launchSource(other) === source)
-    const type = firstOverride(group) ?? runningType([group]) ?? runningType(siblings)
+    const type = firstOverride(group) ?? runningType([group]) ?? sourceTypes.get(source)
     if (type) return known(type)
-    if (siblings.length > 1) return { type: `the type of ${source}` }
+    if (bySource.get(source)!.length > 1) return { type: `the type of ${source}` }
     return `it has no instances, and the file does not give the instance type of its ${source}`
   })
 

@@ -1,0 +1,82 @@
+import { explainNodeGroups, FleetkitError, type NodeGroupListing, type ProviderName } from "@fleetkit/core"
+import { readCatalog, readKubernetesNodes } from "@fleetkit/core"
+import { isRecord, readDocument, show } from "@fleetkit/core/internal"
+import { type Command, defineCommand } from "../command.ts"
+import { CLOUD_FLAGS } from "../connect.ts"
+import { EXIT, usage } from "../failure.ts"
+import { type Flags, type FlagValues, suggest } from "../flags.ts"
+import { connectGroups, SELECTOR_FLAGS, selectorOf, SIMILARITY_FLAGS, similarityOf } from "./flags.ts"
+import { formatExplanation } from "./format.ts"
+
+const PROVIDERS: readonly ProviderName[] = ["generic", "aws", "gce", "azure"]
+
+const FLAGS = {
+  ...SIMILARITY_FLAGS,
+  "cloud-provider": { value: PROVIDERS.join("|"), help: "Whose ignored labels to use; taken from the file by default" },
+  pods: { value: "FILE", help: "The output of kubectl get pods -A, for free resources" },
+  ...SELECTOR_FLAGS,
+  ...CLOUD_FLAGS,
+} as const satisfies Flags
+
+export const command: Command = defineCommand({
+  usage: "[FILE]",
+  operands: [0, 1],
+  flags: FLAGS,
+  async run({ flags, operands: [path], terminal }) {
+    const [selector, options] = [selectorOf(flags), similarityOf(flags)]
+    if (path !== undefined && !selector) {
+      const { listing, provider: detected } = await readListing(path, flags)
+      const provider = providerOf(flags) ?? detected
+      const explanation = inFile(path, () => explainNodeGroups(listing, { ...options, provider }))
+      const noun = "provider" in listing ? "node" : "group"
+      terminal.result({ provider, ...explanation }, (format) => formatExplanation(explanation, noun, provider, format))
+      return EXIT.done
+    }
+    if (path !== undefined || !selector)
+      throw usage("give either a FILE, or select groups on a cloud with --name, --prefix or --tag")
+    if (flags.pods || flags["cloud-provider"]) throw usage("--pods and --cloud-provider go with a FILE")
+    const groups = await connectGroups(flags, terminal.io)
+    const explanation = await groups.explain({ ...selector, ...options }, { signal: terminal.io.signal })
+    terminal.result(explanation, (format) => formatExplanation(explanation, "group", undefined, format))
+    return EXIT.done
+  },
+})
+
+function providerOf(flags: FlagValues<typeof FLAGS>): ProviderName | undefined {
+  const word = (flags["cloud-provider"] ?? flags.cloud)?.toLowerCase()
+  const provider = PROVIDERS.find((name) => name === (word === "gcp" ? "gce" : word))
+  if (word === undefined || provider) return provider
+  throw usage(
+    `--cloud-provider: expected one of ${PROVIDERS.join(", ")}, but found ${show(word)}${suggest(word, PROVIDERS)}`,
+  )
+}
+
+async function readListing(
+  path: string,
+  flags: FlagValues<typeof FLAGS>,
+): Promise<{ listing: NodeGroupListing; provider: ProviderName }> {
+  const document = await readDocument(path === "-" ? "/dev/stdin" : path)
+  const first: unknown = Array.isArray(document) ? document[0] : document
+  if (isRecord(first) && ("AutoScalingGroups" in first || "AutoScalingGroupName" in first)) {
+    if (flags.pods) throw usage("--pods goes with the output of kubectl, not with Auto Scaling groups")
+    const { readAutoScalingGroups } = await import("@fleetkit/aws")
+    const catalog = flags.catalog === undefined ? undefined : await readCatalog(flags.catalog)
+    return { listing: inFile(path, () => readAutoScalingGroups(document, catalog)), provider: "aws" }
+  }
+  let listing = inFile(path, () => readKubernetesNodes(document))
+  if (flags.pods) {
+    const pods = await readDocument(flags.pods)
+    listing = inFile(flags.pods, () => readKubernetesNodes([document, pods]))
+  }
+  return { listing, provider: listing.provider }
+}
+
+/** Puts the file's name in front of an error about its contents. */
+function inFile<A>(path: string, read: () => A): A {
+  try {
+    return read()
+  } catch (error) {
+    if (!(error instanceof FleetkitError)) throw error
+    throw new FleetkitError(error.tag, `${path}: ${error.message}`, { problems: error.problems })
+  }
+}
