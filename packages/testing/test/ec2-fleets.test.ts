@@ -250,7 +250,7 @@ describe("a maintain fleet", () => {
         ec2.send(new Ec2.ModifyFleetCommand({ FleetId, ...input })),
       remove: (TerminateInstances: boolean) =>
         ec2.send(new Ec2.DeleteFleetsCommand({ FleetIds: [FleetId], TerminateInstances })),
-      async history() {
+      history: async () => {
         const reply = await ec2.send(new Ec2.DescribeFleetHistoryCommand({ FleetId, StartTime: new Date(0) }))
         return reply.HistoryRecords?.map((each) => each.EventInformation?.EventSubType)
       },

@@ -48,6 +48,10 @@ describe("a scenario", () => {
     [{ machines: [{ type: "g2-standard-8", zone: "us-central1-f" }] }, "is not sold in us-central1-f"],
     [{ machines: [{ type: "m5.large", zone: A, placementGroup: "g" }] }, "machines[0].placementGroup: "],
     [{ nodeGroups: [{ ...group, min: 2 }] }, "nodeGroups[0].size: 1 is not between"],
+    [
+      { reservations: [A, B].map((zone) => ({ id: "cr-1", type: "m5.large", zone, count: 1 })) },
+      "reservations[1].id: ",
+    ],
     [{ nodeGroups: [group, group] }, 'nodeGroups[1].name: "g" is taken'],
   ])("%j is refused by name", (scenario, message) => {
     const create = () => createSimulator({ scenario: scenario as Scenario })

@@ -70,7 +70,12 @@ export function referenceProblems(world: World, scenario: Scenario): Problem[] {
     const repeated = earlier.some((other) => other.name === name && overlap(region, other.region))
     return [unknownRegion(region), (exists || repeated) && ["name", `${quote(name)} is taken`]]
   })
-  each("reservations", scenario.reservations, (seed) => [poolComplaint(world, seed, true), unknownGroup(seed)])
+  each("reservations", scenario.reservations, (seed, earlier) => {
+    const { id, zone } = seed
+    const repeated = earlier.some((other) => other.id === id && regionOf(other.zone) === regionOf(zone))
+    const taken = id !== undefined && (repeated || regionOf(zone)?.reservations.get(id) !== undefined)
+    return [poolComplaint(world, seed, true), unknownGroup(seed), taken && ["id", `${quote(id)} is taken`]]
+  })
   each("machines", scenario.machines, (seed) => [poolComplaint(world, seed, true), unknownGroup(seed)])
   each("nodeGroups", scenario.nodeGroups, (seed, earlier) => {
     const { name, zone, size, min = 0, max = Math.max(size, DEFAULT_MAX_SIZE) } = seed
