@@ -414,6 +414,33 @@ describe("list and terminate", () => {
     )
   })
 
+  it("does not take a VM's schedule for its placement group", async () => {
+    const cloud = project(connect)
+    const instance = { name: "web-1", zone: `zones/${ZONE}`, resourcePolicies: ["nightly", "apart"] }
+    cloud.standIn((_, path) => {
+      if (path.endsWith(`${ZONE}/instances`)) return Response.json({ items: [instance] })
+      return path.endsWith("/resourcePolicies")
+        ? Response.json({ items: [{ name: "nightly", instanceSchedulePolicy: {} }] })
+        : undefined
+    })
+    expect(await cloud.run(cloud.driver.nodes.list(MARKS))).toMatchObject([{ placement: { name: "apart" } }])
+  })
+
+  it.each([
+    [1, false],
+    [2, true],
+  ])("says whether any VM may have gone when delete number %i is forbidden", async (nth, mayHaveTakenEffect) => {
+    const cloud = project(connect, {
+      faults: { script: [{ kind: "error", code: "forbidden", action: "instances.delete", nth }] },
+    })
+    const { machines } = await cloud.run(cloud.driver.nodes.launch(await cloud.launchRequest()))
+    expect(await cloud.failure(cloud.driver.nodes.terminate({ token: randomUUID(), machines }))).toMatchObject({
+      tag: "Auth",
+      mayHaveTakenEffect,
+    })
+    expect(cloud.vms()).toHaveLength(3 - nth)
+  })
+
   it("sends every delete, each with its own id, before it waits for any", async () => {
     const cloud = project(connect, { stopSeconds: 60 })
     const { machines } = await cloud.run(cloud.driver.nodes.launch(await cloud.launchRequest({ amount: 40 })))

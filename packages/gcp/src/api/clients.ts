@@ -41,10 +41,10 @@ interface Gax {
 
 /** Makes each client when it is first needed. A failure, such as missing credentials, is not remembered. */
 export function makeClients(options: GcpOptions): Invoke {
-  const sender = remember((_: "sender") => makeSender(options))
+  const sender = remember(makeSender)
   const client = remember(async (service: Service) => {
     const { Client, gax } = await loadService(service)
-    return connect(Client, gax, await sender("sender"), options.endpoint)
+    return connect(Client, gax, await sender(options), options.endpoint)
   })
   return async (method, request, callOptions) => {
     const [service, name] = method.split(".") as [Service, string]

@@ -100,8 +100,10 @@ export function makeCompute(options: GcpOptions, pollMs: number = POLL_MS): Comp
   return compute
 }
 
-function zonesOf({ get, region }: Compute): CloudEffect<readonly string[]> {
-  return Effect.map(get("regions.get", { region }), ({ zones }) => (zones ?? []).map(nameIn).toSorted())
+function zonesOf(compute: Compute): CloudEffect<readonly string[]> {
+  return Effect.map(compute.get("regions.get", { region: compute.region }), ({ zones }) =>
+    (zones ?? []).map(nameIn).toSorted(),
+  )
 }
 
 /** Concurrent callers share one success. A failure or an interruption is not remembered. */

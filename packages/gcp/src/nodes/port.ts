@@ -1,5 +1,5 @@
 import type { NodeState } from "@fleetkit/core"
-import type { Machine, NodePort } from "@fleetkit/core/driver"
+import type { CloudEffect, Machine, NodePort, Selector } from "@fleetkit/core/driver"
 import * as Effect from "effect/Effect"
 import { type Compute, inEveryZone } from "../api/compute.ts"
 import { nameIn, withinProject } from "../api/links.ts"
@@ -15,21 +15,29 @@ export function nodePort(compute: Compute): NodePort {
     capabilities: { maxPools: 1, maxMachines: 5000 },
     launch: (request) => launch(compute, request),
     terminate: (request) => terminate(compute, request),
-    list(selector) {
-      const filter = labelFilter(selector)
-      if (filter === undefined) return Effect.succeed([])
-      return inEveryZone(compute, (zone) =>
-        Effect.map(compute.list("instances.list", { zone, ...(filter && { filter }) }), (instances) =>
-          instances.map((instance) => toMachine(instance, zone, compute.project)),
-        ),
-      )
-    },
+    list: (selector) => list(compute, selector),
   }
 }
 
-function toMachine(instance: Instance, zone: string, project: string): Machine {
+function list(compute: Compute, selector: Selector): CloudEffect<readonly Machine[]> {
+  return Effect.gen(function* () {
+    const filter = labelFilter(selector)
+    if (filter === undefined) return []
+    const instances = yield* inEveryZone(compute, (zone) =>
+      compute.list("instances.list", { zone, ...(filter && { filter }) }),
+    )
+    // A VM lists its schedules beside its placement policy, with nothing to tell them apart.
+    const hasPolicies = instances.some(({ resourcePolicies }) => resourcePolicies?.length)
+    const policies = hasPolicies ? yield* compute.list("resourcePolicies.list", { region: compute.region }) : []
+    const schedules = new Set(policies.flatMap((policy) => (policy.groupPlacementPolicy ? [] : [policy.name ?? ""])))
+    return instances.map((instance) => toMachine(instance, compute.project, schedules))
+  })
+}
+
+function toMachine(instance: Instance, project: string, schedules: ReadonlySet<string>): Machine {
+  const zone = nameIn(instance.zone)
   const creator = instance.metadata?.items?.find(({ key }) => key === "created-by")?.value
-  const [policy] = instance.resourcePolicies ?? []
+  const policy = instance.resourcePolicies?.map(nameIn).find((name) => !schedules.has(name))
   const partition = instance.resourceStatus?.scheduling?.availabilityDomain
   const reservation = reservationOf(instance, zone, project)
   const [nic] = instance.networkInterfaces ?? []
@@ -42,7 +50,7 @@ function toMachine(instance: Instance, zone: string, project: string): Machine {
     state: stateOf(instance),
     labels: instance.labels ?? {},
     ...(creator?.includes("/instanceGroupManagers/") && { group: withinProject(creator) }),
-    ...(policy && { placement: { name: nameIn(policy), ...(partition && { partition }) } }),
+    ...(policy && { placement: { name: policy, ...(partition && { partition }) } }),
     ...(reservation && { reservation }),
     ...(nic?.networkIP && { privateAddress: nic.networkIP }),
     ...(publicAddress && { publicAddress }),

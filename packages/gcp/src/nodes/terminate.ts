@@ -6,8 +6,6 @@ import { isNotFound } from "../api/errors.ts"
 import type { Operation } from "../api/methods.ts"
 import { afterAcceptance, deriveToken, finishMutation } from "../api/operations.ts"
 
-type Outcome = Termination["outcome"]
-
 const AT_ONCE = { concurrency: 32 }
 
 /** Compute Engine has no bulk delete. Every VM's request goes out before any is awaited, so that they shut down together. */
@@ -16,30 +14,31 @@ export function terminate(
   { token, machines }: TerminateRequest,
 ): CloudEffect<readonly Termination[]> {
   return Effect.gen(function* () {
-    const outcomes = new Map<string, Outcome>()
-    const deleteAll = (refs: readonly MachineRef[], round: string): CloudEffect<void> =>
-      Effect.gen(function* () {
-        const waits = yield* Effect.forEach(
-          refs,
-          (ref) => startDeleting(compute, ref, deriveToken(token, `${ref.zone}/${ref.id}${round}`)),
-          AT_ONCE,
-        )
-        for (const { id, outcome } of yield* Effect.all(waits, AT_ONCE)) outcomes.set(id, outcome)
-      })
+    const results = yield* deleteAll(compute, machines, token)
+    const unknown = machines.filter((_, index) => results[index]?.outcome === "gone")
+    const again = yield* afterAcceptance(deleteIfTooNew(compute, unknown, deriveToken(token, "again")))
+    return [...new Map([...results, ...again].map((result) => [result.id, result])).values()]
+  })
+}
 
-    yield* deleteAll(machines, "")
-    const unknown = machines.filter(({ id }) => outcomes.get(id) === "gone")
-    const doubtful = yield* Effect.filter(
-      unknown,
-      (ref) => Effect.map(onceExisted(compute, ref), (existed) => !existed),
-      AT_ONCE,
-    )
-    if (doubtful.length > 0 && compute.readLagSeconds > 0) {
-      yield* Effect.sleep(compute.readLagSeconds * 1000)
-      yield* deleteAll(doubtful, "/again")
-    }
-    return machines.map(({ id }) => ({ id, outcome: outcomes.get(id) ?? "gone" }))
-  }).pipe(machines.length > 1 ? afterAcceptance : (effect) => effect)
+function deleteAll(compute: Compute, machines: readonly MachineRef[], token: string): CloudEffect<Termination[]> {
+  const start = (ref: MachineRef) => startDeleting(compute, ref, deriveToken(token, `${ref.zone}/${ref.id}`))
+  return Effect.gen(function* () {
+    // The first goes alone, so that a missing permission fails once, and is known to have changed nothing.
+    const first = yield* Effect.forEach(machines.slice(0, 1), start)
+    const rest = yield* afterAcceptance(Effect.forEach(machines.slice(1), start, AT_ONCE))
+    return yield* Effect.all([...first, ...rest], AT_ONCE)
+  })
+}
+
+function deleteIfTooNew(compute: Compute, unknown: readonly MachineRef[], token: string): CloudEffect<Termination[]> {
+  return Effect.gen(function* () {
+    if (compute.readLagSeconds === 0) return []
+    const isDoubtful = (ref: MachineRef) => Effect.map(onceExisted(compute, ref), (existed) => !existed)
+    const doubtful = yield* Effect.filter(unknown, isDoubtful, AT_ONCE)
+    if (doubtful.length > 0) yield* Effect.sleep(compute.readLagSeconds * 1000)
+    return yield* deleteAll(compute, doubtful, token)
+  })
 }
 
 /** Sends the delete, and returns the wait for its outcome. */
