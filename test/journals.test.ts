@@ -46,7 +46,17 @@ describe.skipIf(!moto)("the S3 journal on moto (set FLEETKIT_MOTO_ENDPOINT)", ()
       .send(new CreateBucketCommand({ Bucket: bucket }))
       .then(() => {}),
   )
-  conforms(() => s3Journal({ ...aws, endpoint: moto, bucket }))
+  // moto checks a condition and writes in two steps with no lock, which S3 does not. So it gets one put at a time.
+  let queue: Promise<unknown> = Promise.resolve()
+  conforms(() => {
+    const journal = s3Journal({ ...aws, endpoint: moto, bucket })
+    const put: Journal["put"] = (...args) => {
+      const result = queue.then(() => journal.put(...args))
+      queue = result.catch(() => {})
+      return result
+    }
+    return { ...journal, put }
+  })
   it("tells a missing bucket from a missing record", () =>
     expect(s3Journal({ ...aws, endpoint: moto, bucket: "missing" }).get("key")).rejects.toMatchObject({
       code: "NoSuchBucket",

@@ -4,12 +4,12 @@ import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
-import { buildSync } from "esbuild"
+import { build } from "tsup"
 import { afterAll, beforeAll, expect, it } from "vitest"
 import { folderJournal } from "../src/journal/folder.ts"
 
 const scratch = mkdtempSync(join(tmpdir(), "fleetkit-journal-"))
-const writer = join(scratch, "writer.mjs")
+const writer = join(scratch, "journal-writer.mjs")
 let folders = 0
 const newFolder = (): string => join(scratch, String(++folders), "journal")
 const entriesIn = (dir: string): string[] => readdirSync(dir, { recursive: true, encoding: "utf8" })
@@ -17,9 +17,10 @@ const entriesIn = (dir: string): string[] => readdirSync(dir, { recursive: true,
 const ENTRIES_OF_ONE_RECORD = 4
 
 // Bundled once, so that each of the many processes starts quickly.
-beforeAll(() => {
+beforeAll(async () => {
   const source = fileURLToPath(new URL("support/journal-writer.ts", import.meta.url))
-  buildSync({ entryPoints: [source], outfile: writer, bundle: true, platform: "node", format: "esm" })
+  const output = { format: "esm", outDir: scratch, outExtension: () => ({ js: ".mjs" }) } as const
+  await build({ entry: { "journal-writer": source }, ...output, config: false, silent: true })
 })
 afterAll(() => rmSync(scratch, { recursive: true }))
 

@@ -8,12 +8,11 @@ const [dir = "", increments = "", dieAtStep] = process.argv.slice(2)
 if (dieAtStep) {
   const files = createRequire(import.meta.url)("node:fs/promises")
   let steps = 0
-  const step = (): void => void (++steps === Number(dieAtStep) && process.kill(process.pid, "SIGKILL"))
   for (const name of ["open", "rename"]) {
     const real = files[name]
     files[name] = async (...args: unknown[]) => {
       const result = await real(...args)
-      step()
+      if (++steps === Number(dieAtStep)) process.kill(process.pid, "SIGKILL")
       return result
     }
   }
