@@ -74,6 +74,8 @@ export interface Ec2Requests {
   DescribeCapacityReservations: Sdk.DescribeCapacityReservationsRequest
   /** Reads why a `maintain` fleet is short. */
   DescribeFleetHistory: Sdk.DescribeFleetHistoryRequest
+  /** Lists a `maintain` fleet's members, where their tags do not name it. */
+  DescribeFleetInstances: Sdk.DescribeFleetInstancesRequest
   /** Lists `maintain` fleets. */
   DescribeFleets: Sdk.DescribeFleetsRequest
   /** Reads an image's platform, to match reservations. */

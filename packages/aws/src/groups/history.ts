@@ -3,7 +3,7 @@ import type { Market, Refusal, Scope } from "@fleetkit/core"
 import type { CloudEffect, Pool, StuckCapacity } from "@fleetkit/core/driver"
 import * as Effect from "effect/Effect"
 import { quotaFamily } from "../catalog/traits.ts"
-import { meaningOf } from "../transport/codes.ts"
+import { SPREAD_LIMIT } from "../transport/codes.ts"
 import type { Ec2 } from "../transport/connection.ts"
 import { orIfMissing } from "../transport/lag.ts"
 import { shortMarkets } from "./targets.ts"
@@ -68,24 +68,17 @@ function poolsIn({ words }: FleetEvent, pools: readonly Pool[]): readonly Pool[]
 }
 
 function refusalsOf(event: FleetEvent, pools: readonly Pool[], short: readonly Market[]): Refusal[] {
-  const { subtype, words: message } = event
-  const inner = message.match(/\b[A-Z][A-Za-z]+(\.[A-Za-z]+)?/g)?.find((word) => meaningOf(word, message)?.refusal)
-  const ruling = inner === undefined ? undefined : meaningOf(inner, message)?.refusal
-  const kind = ruling?.kind ?? kindOf(event)
-  const refusal = (scope: Scope): Refusal => ({ kind, scope, code: inner ?? subtype, message })
+  const { subtype: code, words: message } = event
+  const refusal = (kind: Refusal["kind"], scope: Scope): Refusal => ({ kind, scope, code, message })
   const named = poolsIn(event, pools)
+  const quota = (market: Market): Refusal[] =>
+    short.includes(market) ? named.map(({ type }) => refusal("quota", { market, family: quotaFamily(type) })) : []
 
-  if (kind === "limit") return named.map(({ zone }) => refusal({ zone }))
-  if (ruling?.reach.includes("subnet")) return named.map(({ subnet }) => refusal(subnet ? { subnet } : {}))
-  if (kind !== "quota" || (ruling && !ruling.reach.includes("family"))) return [refusal({})]
-  const market = /spot/i.test(inner ?? subtype) ? "spot" : "on-demand"
-  return short.includes(market) ? named.map(({ type }) => refusal({ market, family: quotaFamily(type) })) : []
-}
-
-function kindOf({ subtype, words }: FleetEvent): Refusal["kind"] {
-  if (subtype === "spotInstanceCountLimitExceeded") return "quota"
-  if (meaningOf("InsufficientInstanceCapacity", words)?.refusal?.kind === "limit") return "limit"
-  if (/capacity|price/i.test(words)) return "capacity"
+  if (code === "spotInstanceCountLimitExceeded" || /max ?spot ?instance ?count/i.test(message)) return quota("spot")
+  if (/vcpu ?limit/i.test(message)) return quota("on-demand")
+  if (SPREAD_LIMIT.test(message)) return named.map(({ zone }) => refusal("limit", { zone }))
+  if (/free ?addresses/i.test(message)) return named.map(({ subnet }) => refusal("capacity", subnet ? { subnet } : {}))
   // A plain shortage can arrive as an invalid configuration too, but then its words say so.
-  return subtype.endsWith("Invalid") || /invalid|not valid/i.test(words) ? "rejected" : "capacity"
+  const invalid = code.endsWith("Invalid") && !/capacity|price/i.test(message)
+  return [refusal(invalid ? "rejected" : "capacity", {})]
 }

@@ -2,29 +2,17 @@ import type { FleetData, FleetLaunchTemplateOverrides } from "@aws-sdk/client-ec
 import type { CloudEffect, Group, Pool, Selector } from "@fleetkit/core/driver"
 import * as Effect from "effect/Effect"
 import { listSubnets } from "../resolve/subnets.ts"
-import { filter, hasLabels, labelsOf } from "../tags.ts"
+import { filter, labelsOf } from "../tags.ts"
 import { listTemplates } from "../templates/port.ts"
 import type { Ec2 } from "../transport/connection.ts"
+import { liveFleets } from "./fleets.ts"
 import { stuckCapacity } from "./history.ts"
 import { fulfilledOf, targetsOf } from "./targets.ts"
 
-const LIVE_STATES = ["submitted", "active", "modifying"]
-
-/** DescribeFleets has no tag filter, so every live `maintain` fleet is read and matched here. */
 export function listGroups(ec2: Ec2, selector: Selector): CloudEffect<Group[]> {
-  return Effect.gen(function* () {
-    const Filters = [filter("type", "maintain"), filter("fleet-state", ...LIVE_STATES)]
-    const all = yield* ec2.list("DescribeFleets", { Filters, MaxResults: 1000 }, "Fleets")
-    const own = all.filter(
-      (fleet) => fleet.Type === "maintain" && isLive(fleet) && hasLabels(labelsOf(fleet.Tags), selector),
-    )
-    const fleets = [...new Map(own.map((fleet) => [fleet.FleetId, fleet])).values()]
-    return yield* Effect.forEach(fleets, (fleet) => groupOf(ec2, fleet, selector), { concurrency: 8 })
-  })
-}
-
-export function isLive({ FleetState }: FleetData): boolean {
-  return LIVE_STATES.includes(FleetState ?? "")
+  return Effect.flatMap(liveFleets(ec2, selector), (fleets) =>
+    Effect.forEach(fleets, (fleet) => groupOf(ec2, fleet, selector), { concurrency: 8 }),
+  )
 }
 
 function groupOf(ec2: Ec2, fleet: FleetData, selector: Selector): CloudEffect<Group> {

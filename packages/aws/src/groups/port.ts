@@ -15,10 +15,11 @@ import { terminate } from "../nodes/terminate.ts"
 import { derivedTemplate, MAX_POOLS, templateConfigs } from "../overrides.ts"
 import { tagging } from "../tags.ts"
 import { cloudError, incompleteReply } from "../transport/classify.ts"
-import type { Connection, Ec2 } from "../transport/connection.ts"
+import type { Connection } from "../transport/connection.ts"
 import { orIfMissing, patiently, poll, uncertain } from "../transport/lag.ts"
 import { requires } from "../transport/service.ts"
-import { isLive, listGroups } from "./list.ts"
+import { describeFleet, isLive } from "./fleets.ts"
+import { listGroups } from "./list.ts"
 import { sameTargets, targetCapacity, targetsOf } from "./targets.ts"
 
 /** How long a fleet may stay `modifying`, on top of the read lag. */
@@ -76,7 +77,7 @@ function update(connection: Connection, group: GroupRef, settings: GroupSettings
   // Some sources say that only the total can change. That does as well, where the default market takes the difference.
   const byTotal = (refusal: FleetkitError): CloudEffect<void> =>
     Effect.gen(function* () {
-      const fleet = yield* patiently(connection.readLagSeconds, describe(connection.ec2, group.id))
+      const fleet = yield* patiently(connection.readLagSeconds, describeFleet(connection.ec2, group.id))
       const fixed = fleet?.TargetCapacitySpecification?.DefaultTargetCapacityType === "spot" ? "on-demand" : "spot"
       if (group.targets[fixed] !== settings.targets[fixed]) return yield* Effect.fail(refusal)
       const { TotalTargetCapacity } = capacity
@@ -113,7 +114,7 @@ function awaitTargets({ ec2, readLagSeconds }: Connection, id: string, targets: 
     (!isLive(fleet) || (fleet.FleetState !== "modifying" && sameTargets(targetsOf(fleet), targets)))
   const message = `Fleet ${id} does not show its lower target yet, so no machine was ended. Run again.`
   return Effect.flatMap(
-    poll(readLagSeconds + MODIFYING_SECONDS, describe(ec2, id).pipe(orIfMissing(undefined)), hasTaken),
+    poll(readLagSeconds + MODIFYING_SECONDS, describeFleet(ec2, id).pipe(orIfMissing(undefined)), hasTaken),
     (fleet) => (hasTaken(fleet) ? Effect.void : Effect.fail(new FleetkitError("Timeout", message))),
   )
 }
@@ -122,7 +123,7 @@ function remove({ ec2, readLagSeconds }: Connection, id: string): CloudEffect<vo
   const undeletable = (error: FleetkitError): boolean => error.code === "fleetNotInDeletableState"
   // That code covers both a fleet that is busy and one that is already being deleted.
   const unlessDeleted = (error: FleetkitError): CloudEffect<void> =>
-    Effect.flatMap(describe(ec2, id), (fleet) => (fleet && !isLive(fleet) ? Effect.void : Effect.fail(error)))
+    Effect.flatMap(describeFleet(ec2, id), (fleet) => (fleet && !isLive(fleet) ? Effect.void : Effect.fail(error)))
   const attempt = ec2
     .send("DeleteFleets", { FleetIds: [id], TerminateInstances: true }, { check: deletionFailure })
     .pipe(Effect.catch((error) => (undeletable(error) ? unlessDeleted(error) : Effect.fail(error))))
@@ -136,8 +137,4 @@ function deletionFailure(reply: DeleteFleetsResult): FleetkitError | undefined {
   if (reply.SuccessfulFleetDeletions?.length) return undefined
   const { Code, Message = "" } = reply.UnsuccessfulFleetDeletions?.[0]?.Error ?? {}
   return Code ? cloudError("DeleteFleets", Code, Message) : incompleteReply("DeleteFleets", "result")
-}
-
-function describe(ec2: Ec2, id: string): CloudEffect<FleetData | undefined> {
-  return Effect.map(ec2.list("DescribeFleets", { FleetIds: [id] }, "Fleets"), ([fleet]) => fleet)
 }

@@ -2,7 +2,8 @@ import type { FleetData, TargetCapacitySpecificationRequest } from "@aws-sdk/cli
 import type { Market } from "@fleetkit/core"
 import type { Targets } from "@fleetkit/core/driver"
 
-export const MARKETS: readonly Market[] = ["on-demand", "spot"]
+const MARKETS: readonly Market[] = ["on-demand", "spot"]
+const EPSILON = 1e-6
 
 export function targetCapacity(targets: Targets): TargetCapacitySpecificationRequest {
   return {
@@ -27,7 +28,11 @@ export function fulfilledOf({ FulfilledCapacity = 0, FulfilledOnDemandCapacity =
 /** The markets that hold less than their target. Sums of fractional weights are not exact. */
 export function shortMarkets(fleet: FleetData): Market[] {
   const [targets, fulfilled] = [targetsOf(fleet), fulfilledOf(fleet)]
-  return MARKETS.filter((market) => fulfilled[market] < targets[market] - 1e-6)
+  const lacks = (market: Market): number => targets[market] - fulfilled[market]
+  // A fleet that has its total and reports no trouble wants nothing more, however it counts its markets.
+  const striving = fleet.ActivityStatus === "pending_fulfillment" || fleet.ActivityStatus === "error"
+  if (!striving && lacks("on-demand") + lacks("spot") <= EPSILON) return []
+  return MARKETS.filter((market) => lacks(market) > EPSILON)
 }
 
 export function sameTargets(a: Targets, b: Targets): boolean {

@@ -1,8 +1,9 @@
 import type { Filter, Instance, InstanceStateName } from "@aws-sdk/client-ec2"
-import type { NodePlacement, NodeState } from "@fleetkit/core"
-import type { CloudEffect, Machine } from "@fleetkit/core/driver"
+import type { Labels, NodePlacement, NodeState } from "@fleetkit/core"
+import type { CloudEffect, Machine, Selector } from "@fleetkit/core/driver"
 import * as Effect from "effect/Effect"
-import { labelsOf } from "../tags.ts"
+import { memberships } from "../groups/fleets.ts"
+import { labelsOf, tagFilters } from "../tags.ts"
 import type { Ec2 } from "../transport/connection.ts"
 
 const STATES: Readonly<Record<InstanceStateName, NodeState>> = {
@@ -12,6 +13,24 @@ const STATES: Readonly<Record<InstanceStateName, NodeState>> = {
   stopped: "stopped",
   "shutting-down": "terminating",
   terminated: "terminated",
+}
+
+/** EC2 tags a member with its fleet. Where that tag is missing, as in emulators, the fleets themselves are asked. */
+export function listNodes(ec2: Ec2, selector: Selector): CloudEffect<Machine[]> {
+  const isUnclaimed = ({ group, labels, state }: Machine): boolean =>
+    group === undefined &&
+    "fleetkit-fleet" in labels &&
+    !isPlain(labels) &&
+    (state === "pending" || state === "running")
+  return Effect.gen(function* () {
+    const machines = yield* listMachines(ec2, tagFilters(selector))
+    if (!machines.some(isUnclaimed)) return machines
+    const fleetOf = yield* memberships(ec2, selector)
+    return machines.map((machine) => {
+      const group = fleetOf.get(machine.id)
+      return group === undefined ? machine : { ...machine, group }
+    })
+  })
 }
 
 export function listMachines(ec2: Ec2, Filters: Filter[]): CloudEffect<Machine[]> {
@@ -25,8 +44,7 @@ export function listMachines(ec2: Ec2, Filters: Filter[]): CloudEffect<Machine[]
 function machineOf(instance: Instance): Machine {
   const { CapacityReservationId, PrivateIpAddress, PublicIpAddress } = instance
   const labels = labelsOf(instance.Tags)
-  // EC2 gives the machines of instant fleets a fleet id too, but only they carry a journal record's number.
-  const group = labels["fleetkit-record"] === undefined ? labels["aws:ec2:fleet-id"] : undefined
+  const group = isPlain(labels) ? undefined : labels["aws:ec2:fleet-id"]
   const placement = placementOf(instance)
   return {
     id: instance.InstanceId ?? "",
@@ -41,6 +59,11 @@ function machineOf(instance: Instance): Machine {
     ...(PublicIpAddress && { publicAddress: PublicIpAddress }),
     labels,
   }
+}
+
+/** EC2 gives the machines of instant fleets a fleet id too, but only they carry a journal record's number. */
+function isPlain(labels: Labels): boolean {
+  return "fleetkit-record" in labels
 }
 
 function placementOf({ Placement = {} }: Instance): NodePlacement | undefined {

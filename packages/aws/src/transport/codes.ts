@@ -15,6 +15,9 @@ export interface Meaning {
 
 export const POOL: readonly (keyof Scope)[] = ["type", "zone", "market"]
 
+/** Only these words tell a full spread group from a shortage. */
+export const SPREAD_LIMIT: RegExp = /limit of instances in this spread placement group/i
+
 const capacity = (...reach: (keyof Scope)[]): Meaning => ({ tag: "Capacity", refusal: { kind: "capacity", reach } })
 const quota = (...reach: (keyof Scope)[]): Meaning => ({ tag: "Quota", refusal: { kind: "quota", reach } })
 
@@ -157,7 +160,7 @@ const MEANINGS = new Map(TABLE.flatMap(([meaning, codes]) => codes.map((code) =>
 /** Looks a code up. The message counts only where AWS gives two things one code. */
 export function meaningOf(code: string, message: string): Meaning | undefined {
   const meaning = MEANINGS.get(code)
-  if (meaning?.tag === "Capacity" && /limit of instances in this spread placement group/i.test(message))
+  if (meaning?.tag === "Capacity" && SPREAD_LIMIT.test(message))
     return { tag: "Capacity", refusal: { kind: "limit", reach: ["zone"] } }
   if (meaning?.tag === "InvalidSpec" && /Invalid IAM Instance Profile/i.test(message))
     return { tag: "InvalidSpec", lagging: true }

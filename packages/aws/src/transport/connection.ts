@@ -43,6 +43,7 @@ export const EC2_ACTIONS: Readonly<Record<keyof Ec2Requests, Pick<Call, "write" 
   DescribeAvailabilityZones: READ,
   DescribeCapacityReservations: READ,
   DescribeFleetHistory: READ,
+  DescribeFleetInstances: READ,
   DescribeFleets: READ,
   DescribeImages: READ,
   DescribeInstanceTypeOfferings: READ,

@@ -1,0 +1,22 @@
+import { readFileSync } from "node:fs"
+import { expect, it } from "vitest"
+import { EC2_ACTIONS } from "../src/transport/connection.ts"
+
+const manual = readFileSync(new URL("../../../docs/aws.md", import.meta.url), "utf8")
+const policy = JSON.parse(/```json\n([^`]+)```/.exec(manual)?.[1] ?? "") as {
+  Statement: { Sid: string; Action: string[] }[]
+}
+
+// The transport can send only the actions in its table.
+const actions = Object.entries(EC2_ACTIONS).map(([name, { write }]) => ({ name: `ec2:${name}`, write }))
+const reads = [...actions.filter(({ write }) => !write).map(({ name }) => name), "pricing:GetProducts"]
+const checkedByEc2 = ["ec2:RunInstances", "ec2:CreateTags", "iam:PassRole"]
+
+it("the documented policy allows every action that the driver sends, and no other", () => {
+  const allowed = new Set(policy.Statement.flatMap(({ Action }) => Action))
+  expect(allowed).toEqual(new Set([...actions.map(({ name }) => name), ...reads, ...checkedByEc2]))
+})
+
+it("its Read statement is exactly the reads", () => {
+  expect(new Set(policy.Statement.find(({ Sid }) => Sid === "Read")?.Action)).toEqual(new Set(reads))
+})
