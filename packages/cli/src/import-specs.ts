@@ -1,5 +1,5 @@
 import type { ImportResult } from "@fleetkit/core"
-import { parseDocument, translate } from "@fleetkit/core/internal"
+import { parseDocument, refuse, translate } from "@fleetkit/core/internal"
 
 /** Options for {@link importSpecs}. */
 export interface ImportOptions {
@@ -14,13 +14,16 @@ export interface ImportOptions {
  * @throws A `FleetkitError` that names the cause, if nothing can be imported.
  */
 export async function importSpecs(text: string | Uint8Array, options: ImportOptions = {}): Promise<ImportResult> {
-  return importDocument(parseDocument(text, { name: options.fileName }), options.fileName ?? "fleet")
-}
-
-export async function importDocument(document: unknown, fileName: string): Promise<ImportResult> {
+  const { fileName } = options
+  if (fileName && /\.(?:tf|tfplan)$/iu.test(fileName)) {
+    const message =
+      "Terraform's own files are not read. Run `terraform plan -out plan`, and import the output of `terraform show -json plan`"
+    throw refuse("InvalidSpec", [{ field: "", message }])
+  }
+  const document = parseDocument(text, { name: fileName })
   const [{ awsImporter }, { gcpImporter }] = await Promise.all([
     import("@fleetkit/aws/import"),
     import("@fleetkit/gcp/import"),
   ])
-  return translate(document, fileName, [awsImporter, gcpImporter])
+  return translate(document, fileName ?? "fleet", [awsImporter, gcpImporter])
 }

@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline"
 import type { FormatOptions } from "@fleetkit/core"
+import { printable } from "@fleetkit/core/internal"
 import { Refused } from "./failure.ts"
 
 interface Output {
@@ -23,12 +24,11 @@ const PIPE_PATIENCE_MS = 5000
 
 type Text = (options: FormatOptions) => string
 
-/** JSON with the controls that `JSON.stringify` leaves raw, and that terminals obey, escaped too. */
-export const toJson = (value: unknown): string =>
-  JSON.stringify(value, undefined, 2).replaceAll(
-    /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  )
+/** Escapes the controls that JSON and YAML writers leave raw inside double quotes, and that terminals obey. */
+export const escapeControls = (text: string): string =>
+  text.replaceAll(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/gu, printable)
+
+export const toJson = (value: unknown): string => escapeControls(JSON.stringify(value, undefined, 2))
 
 /** The result goes to stdout, and all else to stderr. */
 export class Terminal {

@@ -62,6 +62,7 @@ export function translateFleet(
     .oneOf(["use-capacity-reservations-first"])
   const prioritized = onDemandStrategy === "prioritized" || spotStrategy === "capacity-optimized-prioritized"
   const oneZone = [onDemand, spot].map((options) => options.get("SingleAvailabilityZone").flag()).includes(true)
+  const maxPrice = maxPriceOf(overrides)
   noteDifferences(fleet, [onDemand, spot])
   return {
     name,
@@ -75,7 +76,7 @@ export function translateFleet(
     // EC2's default differs from Fleetkit's, so it is written out.
     spot: {
       strategy: spotStrategy ?? (usesSpot(capacity) ? "lowest-price" : undefined),
-      maxPrice: maxPriceOf(overrides),
+      maxPrice: maxPrice && maxPrice * (capacity.unit === "memory-gib" ? 1024 : 1),
     },
     reservations: reservations && "use-first",
     aws: {
@@ -126,8 +127,8 @@ function templateOf(configs: Setting, findTemplate: (specification: Setting) => 
 }
 
 function versionOf(version: Setting): LaunchTemplateRef["version"] {
-  if (typeof version.raw === "object") {
-    version.drop(`it is ${String(version.raw)}, so the spec follows $Latest`)
+  if (version.pending) {
+    version.drop(`${version.pending}, so the spec follows $Latest`)
     return "$Latest"
   }
   return typeof version.raw === "string" && version.raw.startsWith("$")

@@ -1,5 +1,6 @@
 import type { PlacementGroupSpec } from "@fleetkit/core"
-import { type DraftSpec, referent, Setting, type TerraformContext, toLabels, toName } from "@fleetkit/core/internal"
+import { type DraftSpec, printable, referent, Setting, show } from "@fleetkit/core/internal"
+import { type TerraformContext, toLabels, toName } from "@fleetkit/core/internal"
 import { nameFrom, type Template, templateAsNamed, translateFleet } from "./fleet.ts"
 
 const OUTPUTS = ["id", "arn", "region", "tags_all", "timeouts"]
@@ -18,13 +19,14 @@ function findTemplate(specification: Setting, { resource, all }: TerraformContex
   const template = referent(id.given ? id : name, resource, all, ["aws_launch_template"])
   if (!template) return templateAsNamed(specification)
   const { name: knownName, instance_type: instanceType } = template.values
-  const byName = typeof id.raw === "object" && typeof knownName === "string"
-  if (byName) id.drop(`it is ${String(id.raw)}, so the spec finds the template by its name`)
+  const byName = id.pending && typeof knownName === "string"
+  if (byName) id.drop(`${id.pending}, so the spec finds the template by its name`)
 
   const placement = new Setting(template.values).get("placement")
   const [groupId, groupName] = [placement.get("group_id"), placement.get("group_name")]
   const group = referent(groupId.given ? groupId : groupName, template, all, ["aws_placement_group"])
   const borrowed = groupName.raw ?? group?.values["name"]
+  if (group) specification.note(borrowing(group.address, group.values))
   return {
     ref: byName ? { name: knownName } : templateAsNamed(specification).ref,
     instanceType: typeof instanceType === "string" && instanceType !== "" ? instanceType : undefined,
@@ -37,6 +39,12 @@ function findTemplate(specification: Setting, { resource, all }: TerraformContex
           : undefined,
     inCluster: group?.values["strategy"] === "cluster",
   }
+}
+
+function borrowing(address: string, { strategy, partition_count: count }: Readonly<Record<string, unknown>>): string {
+  const partitions = strategy === "partition" && count ? `, partitions: ${show(count)}` : ""
+  const owning = `placement: { strategy: ${show(strategy)}${partitions} }`
+  return `the fleet borrows ${printable(address)}; to own a group like it, take it out of the template and write ${owning}`
 }
 
 export function fromPlacementGroup(group: Setting): PlacementGroupSpec {

@@ -1,16 +1,17 @@
 import type { ImportedFleet, ImportResult, Problem } from "@fleetkit/core"
-import { printable, readDocument, refuse, show } from "@fleetkit/core/internal"
+import { printable, readBytes, refuse, show } from "@fleetkit/core/internal"
 import { Document, visit } from "yaml"
 import { type Command, defineCommand } from "../command.ts"
 import { EXIT, usage } from "../failure.ts"
-import { importDocument } from "../import-specs.ts"
+import { importSpecs } from "../import-specs.ts"
+import { escapeControls } from "../terminal.ts"
 
 export const command: Command = defineCommand({
   usage: "FILE",
   operands: [1, 1],
   flags: { fleet: { value: "NAME", help: "Which fleet, by name or Terraform address, where the file has several" } },
   async run({ flags, operands: [path = ""], terminal }) {
-    const found = await importDocument(await readDocument(path), path)
+    const found = await importSpecs(await readBytes(path), { fileName: path })
     const tell = (notes: readonly Problem[]) => {
       for (const { field, message } of notes) terminal.say(printable(field ? `${field}: ${message}` : message))
     }
@@ -50,6 +51,9 @@ function toYaml(spec: unknown): string {
     Map(key, node) {
       node.flow = typeof key === "number"
     },
+    Scalar(_, node) {
+      if (typeof node.value === "string" && printable(node.value) !== node.value) node.type = "QUOTE_DOUBLE"
+    },
   })
-  return document.toString({ lineWidth: 0 }).trimEnd()
+  return escapeControls(document.toString({ lineWidth: 0 }).trimEnd())
 }

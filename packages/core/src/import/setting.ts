@@ -48,6 +48,11 @@ export class Setting {
     return isList(this.raw) ? this.raw.length > 0 : this.raw !== undefined
   }
 
+  /** Says so in words, if Terraform does not know the value yet. */
+  get pending(): string | undefined {
+    return this.raw instanceof NotYetKnown ? this.raw.toString() : undefined
+  }
+
   /** The child with one of these names. `MaxPrice` also finds `max_price`, and a list of one block stands for the block. */
   get(...names: readonly [string, ...string[]]): Setting {
     if (isList(this.raw) && this.raw.length <= 1) return this.#child(0, this.raw[0]).get(...names)

@@ -70,10 +70,10 @@ function templateOf(versions: Setting, { resource, all }: TerraformContext): Tem
   const values = new Setting(template?.values)
   const [name, region] = [values.get("name").raw, values.get("region").raw]
   const regional = template?.type === "google_compute_region_instance_template"
-  if (typeof link.raw !== "object" || typeof name !== "string" || (regional && typeof region !== "string")) {
+  if (!link.pending || typeof name !== "string" || (regional && typeof region !== "string")) {
     return { ref: link.text() ?? link.fail("is missing"), link, values }
   }
-  link.drop(`it is ${String(link.raw)}, so the spec finds the template by its name`)
+  link.drop(`${link.pending}, so the spec finds the template by its name`)
   return { ref: regional ? `regions/${String(region)}/instanceTemplates/${name}` : name, link, values }
 }
 

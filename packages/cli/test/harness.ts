@@ -1,0 +1,59 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { Readable } from "node:stream"
+import { fileURLToPath } from "node:url"
+import { createSimulator, type SimulatorOptions } from "@fleetkit/testing"
+import { onTestFinished } from "vitest"
+import { main } from "../src/main.ts"
+import type { Io } from "../src/terminal.ts"
+
+export const specPath = (name: string): string => fileURLToPath(new URL(`../../../specs/${name}.yaml`, import.meta.url))
+
+export const AWS = ["--cloud", "aws", "--region", "us-east-1"]
+export const GCP = ["--cloud", "gcp", "--region", "us-central1"]
+
+/** A folder that lasts for one test. */
+export function scratch(): string {
+  const folder = mkdtempSync(join(tmpdir(), "fleetkit-cli-"))
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }))
+  return folder
+}
+
+export function fileWith(content: string | Uint8Array | object, name = "fleet.yaml"): string {
+  const path = join(scratch(), name)
+  writeFileSync(path, typeof content === "string" || content instanceof Uint8Array ? content : JSON.stringify(content))
+  return path
+}
+
+export const answering = (text: string): Partial<Io> => ({ stdin: Readable.from([text]) })
+
+/** Runs the command in this process, with nothing on stdin. */
+export async function run(args: readonly string[], io: Partial<Io> = {}) {
+  const output = { stdout: "", stderr: "" }
+  const status = await main(args, {
+    stdin: Readable.from([]),
+    stdout: { write: (text) => (output.stdout += text) },
+    stderr: { write: (text) => (output.stderr += text) },
+    env: { XDG_STATE_HOME: scratch() },
+    signal: new AbortController().signal,
+    ...io,
+  })
+  return { status, ...output, json: () => JSON.parse(output.stdout) }
+}
+
+/** A simulator on loopback, and a command that points at it and keeps one journal. */
+export async function simulated(options: SimulatorOptions = {}) {
+  const simulator = createSimulator(options)
+  const server = await simulator.serve()
+  onTestFinished(() => server.close())
+  const env = { XDG_STATE_HOME: scratch() }
+  return {
+    simulator,
+    env,
+    endpoint: server.endpoint,
+    writes: () => simulator.calls.filter(({ write }) => write),
+    fleetkit: (args: readonly string[], io: Partial<Io> = {}) =>
+      run([...args, "--endpoint", server.endpoint], { env, ...io }),
+  }
+}
