@@ -3,6 +3,7 @@
  *
  * @module fleetkit
  */
+export { createFleetkit } from "./api/promise.ts"
 export type * from "./api/promise-types.ts"
 export type * from "./api/types.ts"
 export type * from "./catalog/types.ts"

@@ -1,5 +1,6 @@
 import type { Catalog } from "../catalog/types.ts"
 import type { Node, PlacementGroup } from "../model.ts"
+import type { NodeGroups } from "../node-groups/promise.ts"
 import type { Plan } from "../plan/types.ts"
 import type { FleetSpec, PlacementQuery } from "../spec/types.ts"
 import type { FleetStatus, PlacementGroupSpec, PlanOptions, ReleaseReport, Report, RunOptions } from "./types.ts"
@@ -48,6 +49,8 @@ export interface Fleetkit {
   catalog(options?: Abortable): Promise<Catalog>
   /** Placement groups that outlive any one fleet. */
   readonly placementGroups: PlacementGroups
+  /** Your own Auto Scaling groups and managed instance groups. */
+  readonly nodeGroups: NodeGroups
 }
 
 /** Placement groups as resources of their own, so that several fleets can share one. */

@@ -1,0 +1,100 @@
+// Checks for what JavaScript callers can pass although the types forbid it. Each throws before anything changes.
+import { FleetkitError, type Problem, refuse } from "../errors.ts"
+import { isRecord, show } from "../input/values.ts"
+import { decodeSpec } from "../spec/decode.ts"
+import { nameProblem } from "../spec/name.ts"
+import type { FleetSpec, PlacementQuery } from "../spec/types.ts"
+import type { Cooldown, FleetkitOptions, PlacementGroupSpec, RunOptions } from "./types.ts"
+
+function demand(problems: readonly (Problem | false)[]): void {
+  const found = problems.filter((problem) => problem !== false)
+  if (found.length > 0) throw refuse("InvalidSpec", found)
+}
+
+const expected = (field: string, what: string, value: unknown): Problem => ({
+  field,
+  message: `expected ${what}, but found ${show(value)}`,
+})
+
+const atLeast = (least: number, field: string, value: unknown): Problem | false =>
+  value !== undefined &&
+  !(typeof value === "number" && value >= least) &&
+  expected(field, `a number of at least ${least}`, value)
+
+export function checkName(name: unknown, field: string): string {
+  const message = nameProblem(name)
+  demand([message !== undefined && { field, message }])
+  return name as string
+}
+
+export function checkClientOptions(options: FleetkitOptions): void {
+  const { driver, owner, journal, retry } = (isRecord(options) ? options : {}) as Partial<FleetkitOptions>
+  const message = nameProblem(owner)
+  demand([
+    !driver?.nodes && expected("driver", "a driver, such as aws({ region })", driver),
+    message !== undefined && { field: "owner", message },
+    journal !== undefined &&
+      typeof journal.put !== "function" &&
+      expected("journal", "a journal, such as folderJournal(path)", journal),
+    atLeast(0, "driver.readLagSeconds", driver?.readLagSeconds),
+    atLeast(1, "retry.attempts", retry?.attempts),
+    atLeast(0, "retry.initialDelaySeconds", retry?.initialDelaySeconds),
+    atLeast(0, "retry.maxDelaySeconds", retry?.maxDelaySeconds),
+  ])
+}
+
+export function checkRunOptions({ timeoutSeconds, drainTimeoutSeconds, drain }: RunOptions<unknown>): void {
+  demand([
+    atLeast(0, "timeoutSeconds", timeoutSeconds),
+    atLeast(0, "drainTimeoutSeconds", drainTimeoutSeconds),
+    drain !== undefined && typeof drain !== "function" && expected("drain", "a function", drain),
+  ])
+}
+
+export function checkKey(key: unknown): void {
+  demand([(typeof key !== "string" || key === "") && expected("key", "text that names the job", key)])
+}
+
+export function checkIds(ids: unknown): readonly string[] {
+  const isValid = Array.isArray(ids) && ids.every((id) => typeof id === "string" && id !== "")
+  demand([!isValid && expected("ids", "a list of machine ids", ids)])
+  return ids as string[]
+}
+
+export function checkCooldowns(cooldowns: unknown = []): readonly Cooldown[] {
+  const isCooldown = (each: unknown): boolean =>
+    isRecord(each) && typeof each.until === "number" && isRecord(each.scope)
+  demand([
+    !(Array.isArray(cooldowns) && cooldowns.every(isCooldown)) &&
+      expected("cooldowns", "a report's cooldowns", cooldowns),
+  ])
+  return cooldowns as Cooldown[]
+}
+
+export function checkPlacementGroup(input: PlacementGroupSpec): PlacementGroupSpec {
+  const { name, labels, ...placement } = (isRecord(input) ? input : {}) as Partial<PlacementGroupSpec>
+  const spec = asPartOfSpec({ name, labels, placement })
+  if (!spec.placement || !("strategy" in spec.placement))
+    throw refuse("InvalidSpec", [expected("strategy", "cluster, spread or partition", undefined)])
+  return { name: spec.name, ...spec.placement, ...(spec.labels && { labels: spec.labels }) }
+}
+
+export function checkPlacementQuery(query: PlacementQuery): PlacementQuery {
+  const { placement } = asPartOfSpec({ name: "query", placement: query })
+  if (!placement || "strategy" in placement)
+    throw refuse("InvalidSpec", [expected("", "{ id }, { name } or { match }", query)])
+  return placement
+}
+
+/** A placement group's fields follow the same rules as in a fleet's spec. */
+function asPartOfSpec(part: object): FleetSpec {
+  try {
+    return decodeSpec({ capacity: { total: 0 }, machines: {}, ...part })
+  } catch (thrown) {
+    if (!(thrown instanceof FleetkitError)) throw thrown
+    throw refuse(
+      thrown.tag,
+      thrown.problems.map(({ field, message }) => ({ field: field.replace(/^placement\.?/, ""), message })),
+    )
+  }
+}

@@ -1,0 +1,64 @@
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import type { ChangeEffectOptions } from "../apply/run.ts"
+import type { CloudEffect } from "../driver/driver.ts"
+import { FleetkitError, messageOf } from "../errors.ts"
+import { promiseNodeGroups } from "../node-groups/promise.ts"
+import { abortable } from "../runtime/attempt.ts"
+import type { Abortable, ChangeOptions, Fleetkit } from "./promise-types.ts"
+import { makeService } from "./service.ts"
+import type { FleetkitOptions } from "./types.ts"
+
+/**
+ * Makes a client. It does no I/O, and holds nothing that needs closing. Keep one for as long as you can: it caches the
+ * catalog, shares rate limits between calls, and remembers which pools refused.
+ *
+ * @example
+ * ```ts
+ * import { createFleetkit, folderJournal, readSpec } from "fleetkit"
+ * import { aws } from "fleetkit/aws"
+ *
+ * const kit = createFleetkit({ driver: aws({ region: "us-east-1" }), owner: "ci", journal: folderJournal(".journal") })
+ * const report = await kit.apply(await readSpec("pool.yaml"))
+ * console.log(report.nodes.length, report.shortfall)
+ * ```
+ */
+export function createFleetkit(options: FleetkitOptions): Fleetkit {
+  const kit = makeService(options)
+  // The calls that change a fleet watch the signal themselves, so that an abort can carry the machines so far.
+  return {
+    plan: (spec, given) => run(kit.plan(spec, given), given),
+    apply: (target, given) => run(kit.apply(target, withEffectHook(given))),
+    acquire: (spec, key, given) => run(kit.acquire(spec, key, withEffectHook(given))),
+    release: (name, ids, given) => run(kit.release(name, ids, withEffectHook(given))),
+    waitForAddresses: (name, ids, given) => run(kit.waitForAddresses(name, ids, given)),
+    status: (fleet, given) => run(kit.status(fleet), given),
+    list: (given) => run(kit.list(), given),
+    destroy: (name, given) => run(kit.destroy(name, withEffectHook(given))),
+    catalog: (given) => run(kit.catalog(), given),
+    placementGroups: {
+      ensure: (spec, given) => run(kit.placementGroups.ensure(spec), given),
+      find: (query, given) => run(kit.placementGroups.find(query), given),
+      list: (given) => run(kit.placementGroups.list(), given),
+      remove: (name, given) => run(kit.placementGroups.remove(name), given),
+    },
+    nodeGroups: promiseNodeGroups(kit.nodeGroups, run),
+  }
+}
+
+async function run<A>(effect: CloudEffect<A>, options?: Abortable): Promise<A> {
+  const exit = await Effect.runPromiseExit(abortable(effect, options?.signal))
+  if (Exit.isSuccess(exit)) return exit.value
+  const cause = Cause.squash(exit.cause)
+  throw cause instanceof FleetkitError
+    ? cause
+    : new FleetkitError("Unknown", messageOf(cause), { cause, mayHaveTakenEffect: true })
+}
+
+function withEffectHook({ drain, ...rest }: ChangeOptions = {}): ChangeEffectOptions {
+  if (drain === undefined) return rest
+  // Anything but a function goes on as it is, to be refused by name.
+  if (typeof drain !== "function") return { ...rest, drain }
+  return { ...rest, drain: (node) => Effect.tryPromise(async (signal) => drain(node, signal)) }
+}

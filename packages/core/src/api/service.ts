@@ -1,0 +1,139 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Random from "effect/Random"
+import { acquire, apply, plan } from "../apply/apply.ts"
+import { makeClient } from "../apply/client.ts"
+import { list, status, waitForAddresses } from "../apply/inspect.ts"
+import { destroy, release } from "../apply/remove.ts"
+import type { ChangeEffectOptions } from "../apply/run.ts"
+import type { Catalog } from "../catalog/types.ts"
+import type { CloudEffect } from "../driver/driver.ts"
+import type { FleetkitError } from "../errors.ts"
+import type { Node } from "../model.ts"
+import { makeNodeGroups, type NodeGroupsService } from "../node-groups/service.ts"
+import { makePlacementGroups, type PlacementGroupsService } from "../placement/service.ts"
+import type { Plan } from "../plan/types.ts"
+import { attempt } from "../runtime/attempt.ts"
+import { withClock } from "../runtime/clock.ts"
+import { Retries } from "../runtime/retry.ts"
+import { withTelemetry } from "../runtime/telemetry.ts"
+import type { FleetSpec } from "../spec/types.ts"
+import { checkClientOptions } from "./arguments.ts"
+import type { FleetkitOptions, FleetStatus, PlanOptions, ReleaseReport, Report } from "./types.ts"
+
+/** A client for one owner's fleets in one region. Each method does what its namesake in the Promise API does. */
+export interface FleetkitService {
+  /** Says what an apply would do, and changes nothing. */
+  plan(spec: FleetSpec, options?: PlanOptions): Effect.Effect<Plan, FleetkitError>
+  /** Makes the fleet match a spec, or carries out a saved plan within the bounds that it showed. */
+  apply(target: FleetSpec | Plan, options?: PlanOptions & ChangeEffectOptions): Effect.Effect<Report, FleetkitError>
+  /** Launches `capacity.total` more for a job. Repeating a key launches nothing, and returns its survivors. */
+  acquire(
+    spec: FleetSpec,
+    key: string,
+    options?: Pick<PlanOptions, "cooldowns"> & ChangeEffectOptions,
+  ): Effect.Effect<Report, FleetkitError>
+  /** Ends these machines and no others. */
+  release(
+    name: string,
+    ids: readonly string[],
+    options?: ChangeEffectOptions,
+  ): Effect.Effect<ReleaseReport, FleetkitError>
+  /** Waits until each machine is running with an address, or has ended, and returns the live ones. */
+  waitForAddresses(
+    name: string,
+    ids: readonly string[],
+    options?: Pick<ChangeEffectOptions, "timeoutSeconds" | "signal">,
+  ): Effect.Effect<readonly Node[], FleetkitError>
+  /** The fleet as the cloud has it. */
+  status(fleet: string | FleetSpec): Effect.Effect<FleetStatus, FleetkitError>
+  /** Every fleet of this owner that the cloud lists, by name. */
+  list(): Effect.Effect<readonly FleetStatus[], FleetkitError>
+  /** Removes everything that the fleet owns, and nothing that it borrowed. */
+  destroy(name: string, options?: ChangeEffectOptions): Effect.Effect<Report, FleetkitError>
+  /** What the region sells. */
+  catalog(): Effect.Effect<Catalog, FleetkitError>
+  /** Placement groups that outlive any one fleet. */
+  readonly placementGroups: PlacementGroupsService
+  /** Your own Auto Scaling groups and managed instance groups. */
+  readonly nodeGroups: NodeGroupsService
+}
+
+/**
+ * The client as an Effect service. It runs on the program's own clock, tracer and metrics, and interrupting it is as
+ * safe as killing the process.
+ *
+ * @example
+ * ```ts
+ * import * as Effect from "effect/Effect"
+ * import { aws } from "fleetkit/aws"
+ * import { Fleetkit } from "fleetkit/effect"
+ *
+ * const layer = Fleetkit.layer({ driver: aws({ region: "us-east-1" }), owner: "ci" })
+ * export const fleets = Fleetkit.use((kit) => kit.list()).pipe(Effect.provide(layer))
+ * ```
+ */
+export class Fleetkit extends Context.Service<Fleetkit, FleetkitService>()("fleetkit/Fleetkit") {
+  /** Makes a client. It does no I/O, and holds nothing that needs closing. */
+  static make(options: FleetkitOptions): Effect.Effect<FleetkitService, FleetkitError> {
+    return attempt(() => makeService(options))
+  }
+
+  /** Provides a client. */
+  static layer(options: FleetkitOptions): Layer.Layer<Fleetkit, FleetkitError> {
+    return Layer.effect(Fleetkit, Fleetkit.make(options))
+  }
+}
+
+export function makeService(options: FleetkitOptions): FleetkitService {
+  checkClientOptions(options)
+  const client = makeClient(options)
+  const configured = environmentOf(options)
+  const method = <A>(name: string, effect: CloudEffect<A>): CloudEffect<A> =>
+    configured(effect.pipe(Effect.withSpan(`Fleetkit.${name}`, {}, { captureStackTrace: false })))
+  const placementGroups = makePlacementGroups(client)
+  const nodeGroups = makeNodeGroups({ ...client.driver, account: client.account })
+
+  return {
+    plan: (spec, planOptions = {}) => method("plan", plan(client, spec, planOptions)),
+    apply: (target, runOptions = {}) => method("apply", apply(client, target, runOptions)),
+    acquire: (spec, key, runOptions = {}) => method("acquire", acquire(client, spec, key, runOptions)),
+    release: (name, ids, runOptions = {}) => method("release", release(client, name, ids, runOptions)),
+    waitForAddresses: (name, ids, runOptions = {}) =>
+      method("waitForAddresses", waitForAddresses(client, name, ids, runOptions)),
+    status: (fleet) => method("status", status(client, fleet)),
+    list: () => method("list", list(client)),
+    destroy: (name, runOptions = {}) => method("destroy", destroy(client, name, runOptions)),
+    catalog: () => method("catalog", client.catalog),
+    placementGroups: {
+      ensure: (spec) => configured(placementGroups.ensure(spec)),
+      find: (query) => configured(placementGroups.find(query)),
+      list: () => configured(placementGroups.list()),
+      remove: (name) => configured(placementGroups.remove(name)),
+    },
+    nodeGroups: {
+      explain: (query) => configured(nodeGroups.explain(query)),
+      similarTo: (group, query) => configured(nodeGroups.similarTo(group, query)),
+      plan: (request) => configured(nodeGroups.plan(request)),
+      scale: (target, scaleOptions) => configured(nodeGroups.scale(target, scaleOptions)),
+    },
+  }
+}
+
+function environmentOf({
+  retry,
+  clock,
+  telemetry,
+  seed,
+}: FleetkitOptions): <A>(effect: CloudEffect<A>) => CloudEffect<A> {
+  const timed = clock && withClock(clock)
+  const traced = telemetry && withTelemetry(telemetry)
+  let calls = 0
+  return (effect) => {
+    let configured = retry ? Effect.provideService(effect, Retries, retry) : effect
+    if (seed !== undefined) configured = Random.withSeed(configured, `${seed} ${calls++}`)
+    if (traced) configured = traced(configured)
+    return timed ? timed(configured) : configured
+  }
+}

@@ -1,0 +1,200 @@
+import { counted, EPSILON, smallest, sum } from "../collections.ts"
+import { FleetkitError, refuse } from "../errors.ts"
+import { Mark } from "../marks.ts"
+import type { Refusal } from "../model.ts"
+import type { Blueprint } from "../plan/blueprint.ts"
+import { type Draft, draft } from "../plan/draft.ts"
+import type { Held } from "../plan/holdings.ts"
+import { removalSteps } from "../plan/removals.ts"
+import type { Situation } from "../plan/situation.ts"
+import { type Action, Phase, type Step, victimsOf } from "../plan/steps.ts"
+import type { Plan } from "../plan/types.ts"
+import { isLive, type View } from "../view.ts"
+import { learnFromGroups } from "./learn.ts"
+import type { Decision, Goal } from "./loop.ts"
+import type { Run } from "./run.ts"
+
+export interface FleetWish {
+  readonly blueprint: Blueprint
+  /** For `acquire`, the key's mark. */
+  readonly key: string | undefined
+  readonly allowReplace: boolean
+  readonly saved: Plan | undefined
+  /** Pools to avoid while others will do. */
+  readonly cooling: readonly Refusal[]
+  /** Hears of the first draft that passes the checks. */
+  readonly onFirstDraft?: (first: Draft) => void
+}
+
+const EVERYWHERE: Refusal = { kind: "limit", scope: {}, code: "Stopping", message: "" }
+
+/** Brings a fleet, or one key's machines, to a spec. */
+export class FleetGoal implements Goal {
+  readonly thorough: boolean = false
+  /** The latest draft. */
+  latest: Draft | undefined
+  readonly #run: Run
+  readonly #wish: FleetWish
+  readonly #stuckSeen = new Set<string>()
+  #cooling: readonly Refusal[]
+  #probing = true
+
+  constructor(run: Run, wish: FleetWish) {
+    this.#run = run
+    this.#wish = wish
+    this.#cooling = wish.cooling
+  }
+
+  admit(inherited: readonly Step[]): void {
+    const removals = new Set([...this.#run.removed, ...inherited.flatMap(victimsOf).map(({ id }) => id)]).size
+    const { saved } = this.#wish
+    if (saved && inherited.length > 0 && removals > saved.removes.machines)
+      throw stale(
+        `another run has begun to remove ${counted(removals, "machine")}, and the plan showed ${saved.removes.machines}`,
+      )
+  }
+
+  decide(drained: ReadonlySet<string>, now: number): Decision {
+    const run = this.#run
+    const { blueprint, key } = this.#wish
+    const isFirst = this.latest === undefined
+    const planned = (this.latest = this.plan(run.tracker.view, drained))
+    learnFromGroups(run, planned, this.#stuckSeen, now)
+
+    const scope = key ?? ""
+    const isUnfinished = run.tracker.unfinished(scope) !== undefined
+    const books = {
+      ...((key !== undefined || blueprint.spec.atomic) && { begin: scope }),
+      // After a failure the key stays open, so that repeating it gets the rest.
+      ...(isUnfinished && !run.failure && { closing: { finish: scope } }),
+    }
+    if (key !== undefined && !isUnfinished && this.#keyHasRun(key)) return { actions: [], waiting: undefined }
+
+    const rollback = this.#rollback(planned)
+    if (rollback.length > 0) return { actions: rollback, waiting: undefined, ...books }
+    if (isFirst) {
+      this.check(planned)
+      this.#wish.onFirstDraft?.(planned)
+    }
+    const actions = this.#withinRemovalBounds(planned)
+    if (!run.stopping) return { actions, waiting: planned.waiting, ...books }
+    const tidying = actions.filter(({ phase }) => blueprint.spec.atomic && phase >= Phase.dropTemplates)
+    return {
+      actions: tidying,
+      waiting: planned.actions.length > tidying.length ? "the remaining steps" : planned.waiting,
+      ...books,
+    }
+  }
+
+  /** Drafts with every hint, and then without those that would leave the fleet short. */
+  plan(view: View, drained: ReadonlySet<string>): Draft {
+    const run = this.#run
+    const { blueprint, key, allowReplace, saved } = this.#wish
+    const { spec, candidates, launch } = blueprint
+    // Part of a zone is no use to an atomic fleet, unless several launches of different types could add up.
+    const partHelps = !spec.atomic || (candidates.length > 1 && launch.maxPools === 1)
+    for (;;) {
+      const givingUp = run.stopping && spec.atomic ? [EVERYWHERE] : []
+      const situation: Situation = {
+        view,
+        key,
+        allowReplace,
+        refusals: [...run.ruledOut, ...this.#cooling, ...(this.#probing ? run.tooSmall : []), ...givingUp],
+        probing: this.#probing,
+        pinned: new Set(run.kept.keys()),
+        drained,
+        reserved: run.reserved,
+        ceilingUsd: saved?.cost?.ceilingHourlyUsd,
+      }
+      const planned = draft(blueprint, situation)
+      if (planned.shortfall === 0) return planned
+      if (this.#cooling.length > 0) this.#cooling = []
+      else if (this.#probing && run.tooSmall.length > 0 && partHelps) this.#probing = false
+      else return planned
+    }
+  }
+
+  /** Throws if the first draft shows that the spec, or the saved plan, cannot be carried out as it stands. */
+  check({ grown: { obstacle }, holdings, ruledOut, victims, supply, needs }: Draft): void {
+    const { blueprint, saved } = this.#wish
+    const { maxRemovals = Infinity, maxHourlyUsd } = blueprint.spec.limits ?? {}
+    const unpriced = needs.some(({ market }) =>
+      blueprint.zones.every(({ name }) => supply.sold(name, market).every(({ price }) => price === undefined)),
+    )
+    if (maxHourlyUsd !== undefined && unpriced)
+      throw refuse("Unsupported", [
+        {
+          field: "limits.maxHourlyUsd",
+          message: `${maxHourlyUsd} cannot be held without prices. Give the driver a catalog with prices`,
+        },
+      ])
+
+    if (obstacle?.tag === "StalePlan") throw stale(obstacle.message)
+    // Room that other keys' machines take up will come back, so that is a shortfall and not a mistake in the spec.
+    const isTransient =
+      ruledOut.length > 0 || holdings.others.some(({ machine }) => machine.labels[Mark.key] !== undefined)
+    if (obstacle && !isTransient) throw refuse(obstacle.tag, [{ field: obstacle.field, message: obstacle.message }])
+
+    const removals = victims.length + this.#run.removed.size
+    if (victims.length > maxRemovals)
+      throw refuse("LimitExceeded", [
+        {
+          field: "limits.maxRemovals",
+          message: `this apply would remove ${counted(victims.length, "machine")}, and the limit is ${maxRemovals}`,
+        },
+      ])
+    if (saved && removals > saved.removes.machines)
+      throw stale(`it would now remove ${counted(removals, "machine")}, and it showed ${saved.removes.machines}`)
+    if (saved && sum(victims, ({ weight }) => weight) > saved.removes.units + 1e-6)
+      throw stale(`it would now remove more than the ${counted(saved.removes.units, "unit")} that it showed`)
+  }
+
+  /** Machines that a destroy ended belong to an older epoch, and their keys may be used again. */
+  #keyHasRun(key: string): boolean {
+    const { view, record } = this.#run.tracker
+    return view.machines.some(
+      (machine) =>
+        machine.labels[Mark.key] === key && (isLive(machine) || machine.labels[Mark.epoch] === record?.epoch),
+    )
+  }
+
+  /** Undoes an atomic launch that cannot be made whole, even one that a dead run began, and moves on to another zone. */
+  #rollback({ holdings, needs, shortfall, zone }: Draft): Action[] {
+    const run = this.#run
+    const { blueprint, key } = this.#wish
+    const { record } = run.tracker
+    const from = run.tracker.unfinished(key ?? "")?.from
+    const isLost = shortfall > EPSILON || (run.stopping && needs.length > 0)
+    if (!blueprint.spec.atomic || from === undefined || !isLost) return []
+
+    const isTentative = ({ machine: { id, labels } }: Held): boolean =>
+      labels[Mark.epoch] === record?.epoch && Number(labels[Mark.record]) >= from && !run.kept.has(id)
+    const machines = holdings.own.filter(isTentative).map(({ machine }) => machine)
+    if (machines.length > 0 && zone !== undefined) run.ruledOut.push({ ...EVERYWHERE, scope: { zone } })
+    for (const { reservation } of machines)
+      if (reservation !== undefined) run.ruledOut.push({ ...EVERYWHERE, scope: { reservation } })
+    return removalSteps(machines, []).map((step) => ({
+      phase: Phase.makeRoom,
+      step: { ...step, summary: `Roll back. ${step.summary}` },
+    }))
+  }
+
+  /** The first draft was checked. A later one can want more, if the cloud overshot or another run grew the fleet. */
+  #withinRemovalBounds({ actions, victims }: Draft): readonly Action[] {
+    const run = this.#run
+    const { blueprint, saved } = this.#wish
+    const most = Math.min(blueprint.spec.limits?.maxRemovals ?? Infinity, saved?.removes.machines ?? Infinity)
+    const rolledBack = [...run.removed].filter((id) => run.launched.has(id)).length
+    if (victims.length === 0 || run.removed.size - rolledBack + victims.length <= most) return actions
+    run.warnings.push(
+      `${counted(victims.length, "surplus machine")} will stay, because this run may remove only ${most}. Plan again.`,
+    )
+    // Whatever comes after a removal may be counting on it.
+    const removalPhase = smallest(actions, ({ phase, step }) => (victimsOf(step).length > 0 ? phase : Infinity))
+    return actions.filter(({ phase }) => phase < removalPhase)
+  }
+}
+
+function stale(reason: string): FleetkitError {
+  return new FleetkitError("StalePlan", `The plan is stale: ${reason}. Plan again.`)
+}

@@ -1,0 +1,83 @@
+import type { Group } from "../driver/groups.ts"
+import type { Machine } from "../driver/nodes.ts"
+import { MARKETS } from "../model.ts"
+import { isLive, type Listing, type View } from "../view.ts"
+import type { Change } from "./record.ts"
+
+/** Corrects a listing by the changes that it may not show yet. A machine listed as dead is dead, whatever they say. */
+export function overlay(listing: Listing, changes: readonly Change[]): View {
+  const machines = byId(listing.machines)
+  const listedGroups = byId(listing.groups)
+  const resources = {
+    group: new Map(listedGroups),
+    template: byId(listing.templates),
+    placement: byId(listing.placements),
+  }
+  const ended = new Map<string, "terminating" | "terminated">()
+  const doubtful = new Set<string>()
+  const changedGroups = new Set<string>()
+  const goneGroups = new Set<string>()
+
+  for (const change of changes) {
+    switch (change.kind) {
+      case "launched":
+        for (const machine of change.machines)
+          if (!machines.has(machine.id)) machines.set(machine.id, { ...machine, labels: change.labels })
+        break
+      case "ended":
+        for (const id of change.ids) if (ended.get(id) !== "terminated") ended.set(id, change.state)
+        break
+      case "doubtful":
+        for (const id of change.ids) doubtful.add(id)
+        break
+      case "group":
+        changedGroups.add(change.group.id)
+        resources.group.set(change.group.id, {
+          ...freshPart(listedGroups.get(change.group.id), change.group),
+          ...change.group,
+        })
+        break
+      case "template":
+        resources.template.set(change.template.id, change.template)
+        break
+      case "placement":
+        resources.placement.set(change.group.id, change.group)
+        break
+      case "gone":
+        resources[change.resource].delete(change.id)
+        if (change.resource === "group") goneGroups.add(change.id)
+    }
+  }
+
+  for (const { leaving = [] } of listing.groups)
+    for (const id of leaving) if (!ended.has(id)) ended.set(id, "terminating")
+  const corrected = (machine: Machine): Machine => {
+    const state =
+      ended.get(machine.id) ?? (isLive(machine) && goneGroups.has(machine.group ?? "") ? "terminating" : undefined)
+    return state === undefined || machine.state === "terminated" ? machine : { ...machine, state }
+  }
+  const stillStuck = (group: Group): Group => ({
+    ...group,
+    stuck: group.stuck.filter(({ member }) => !member || !ended.has(member.id)),
+  })
+  return {
+    machines: [...machines.values()].map(corrected),
+    groups: [...resources.group.values()].filter(({ id }) => !goneGroups.has(id)).map(stillStuck),
+    templates: [...resources.template.values()],
+    placements: [...resources.placement.values()],
+    changedGroups,
+    doubtful,
+  }
+}
+
+function byId<A extends { readonly id: string }>(items: readonly A[]): Map<string, A> {
+  const map = new Map<string, A>()
+  for (const item of items) map.set(item.id, item)
+  return map
+}
+
+/** What a listing says about a group's progress counts only if it has caught up with the group's targets. */
+function freshPart(listed: Group | undefined, { targets }: Pick<Group, "targets">): Pick<Group, "stuck" | "fulfilled"> {
+  if (!listed || MARKETS.some((market) => listed.targets[market] !== targets[market])) return { stuck: [] }
+  return { stuck: listed.stuck, ...(listed.fulfilled && { fulfilled: listed.fulfilled }) }
+}

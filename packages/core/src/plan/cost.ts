@@ -1,0 +1,45 @@
+import { largest, roundUp, sum, tidy } from "../collections.ts"
+import { type Market, MARKETS } from "../model.ts"
+import type { Blueprint } from "./blueprint.ts"
+import type { Draft } from "./draft.ts"
+import { gapToward, unitsToward } from "./holdings.ts"
+import { usageOf } from "./limits.ts"
+import type { PlannedCost } from "./types.ts"
+
+export function plannedCost(blueprint: Blueprint, planned: Draft): PlannedCost | undefined {
+  const { holdings, grown, victims } = planned
+  const live = [...holdings.own, ...holdings.outdated, ...holdings.others]
+  const now = usageOf(blueprint, live, holdings.unfilled).usd
+  const additions = grown.orders.flatMap((order) => order.additions)
+  const priced = blueprint.candidates.some(({ type }) =>
+    type.offerings.some((each) => (each.onDemandPrice ?? each.spotPrice) !== undefined),
+  )
+  if (now === undefined || !priced || additions.some(({ offer }) => offer.price === undefined)) return undefined
+
+  const staying = now - sum(victims, ({ price }) => price ?? 0)
+  const hourlyUsd = staying + sum(additions, ({ offer, count }) => (offer.price ?? 0) * count)
+  const maxHourlyUsd = Math.max(hourlyUsd, staying + sum(grown.orders, ({ maxUsd }) => maxUsd))
+  // Machines that are to go may be busy, and new ones come first, so the ceiling counts them all.
+  const worst = now + sum(MARKETS, (market) => dearestGrowth(blueprint, planned, market))
+  const limit = Math.max(now, blueprint.spec.limits?.maxHourlyUsd ?? Infinity)
+  const { asOf } = blueprint.catalog
+  return {
+    hourlyUsd: tidy(hourlyUsd),
+    maxHourlyUsd: tidy(maxHourlyUsd),
+    ceilingHourlyUsd: tidy(Math.max(maxHourlyUsd, Math.min(worst, limit))),
+    ...(asOf !== undefined && { asOf }),
+  }
+}
+
+/** What a market's missing capacity would cost if only the dearest pool had stock, and it overshot all it could. */
+function dearestGrowth({ zones, spec, targets }: Blueprint, { holdings, supply }: Draft, market: Market): number {
+  const missing = targets[market] - unitsToward(holdings.own, market)
+  if (roundUp(missing) <= 0 && !holdings.unfilled.some((gap) => gapToward(gap) === market)) return 0
+  const billed: Market[] = market === "spot" && spec.spot?.fallback ? ["spot", "on-demand"] : [market]
+  const offers = zones.flatMap(({ name }) => billed.flatMap((each) => supply.sold(name, each)))
+  const heaviest = largest(offers, ({ weight }) => weight)
+  const units = offers.every(({ weight }) => weight === heaviest)
+    ? roundUp(missing / heaviest) * heaviest
+    : missing + heaviest
+  return Math.max(0, units) * largest(offers, ({ price, weight }) => (price ?? 0) / weight)
+}

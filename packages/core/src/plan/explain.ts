@@ -1,0 +1,174 @@
+import { byText, counted, groupBy, someOf, sum, tidy, unique } from "../collections.ts"
+import { type Market, MARKETS } from "../model.ts"
+import { isWorking, type View } from "../view.ts"
+import { isFallback, unitsOf } from "./allocate.ts"
+import type { Blueprint } from "./blueprint.ts"
+import { isList } from "./candidates.ts"
+import { plannedCost } from "./cost.ts"
+import type { Draft } from "./draft.ts"
+import { isStuck } from "./group-state.ts"
+import { gapToward, type Held, unitsToward, weighBySpec } from "./holdings.ts"
+import { showStep, type Step, victimsOf } from "./steps.ts"
+import type { Drift, Plan, PlannedMachines, PlannedMarket } from "./types.ts"
+
+export interface PlanContext extends Pick<Plan, "cloud" | "region" | "account" | "allowReplace"> {
+  /** What an interrupted run left open. The draft takes them as done. */
+  readonly inherited: readonly Step[]
+  readonly view: View
+}
+
+export function explain(blueprint: Blueprint, planned: Draft, { inherited, view, ...context }: PlanContext): Plan {
+  const cost = plannedCost(blueprint, planned)
+  const ended = new Set(inherited.flatMap(victimsOf).map(({ id }) => id))
+  const inheritedUnits = sum(
+    view.machines.filter(({ id }) => ended.has(id)),
+    weighBySpec(blueprint),
+  )
+  return {
+    format: "fleetkit-plan",
+    version: 1,
+    ...context,
+    owner: blueprint.fleet.owner,
+    spec: blueprint.spec,
+    shape: blueprint.shape,
+    zones: blueprint.shape === "any-single-zone" ? planned.grown.zones : blueprint.zones.map(({ name }) => name),
+    unit: blueprint.unit,
+    markets: MARKETS.map((market) => plannedMarket(blueprint, planned, market)),
+    machines: plannedMachines(planned),
+    shortfall: tidy(planned.shortfall),
+    ...(cost && { cost }),
+    steps: [
+      ...inherited.map((step) => showStep(step, true)),
+      ...planned.actions.toSorted((a, b) => a.phase - b.phase).map(({ step }) => showStep(step)),
+    ],
+    removes: {
+      machines: planned.victims.length + ended.size,
+      units: tidy(sum(planned.victims, ({ weight }) => weight) + inheritedUnits),
+    },
+    drift: driftOf(planned),
+    rejected: blueprint.rejected,
+    warnings: [
+      ...blueprint.warnings,
+      ...draftWarnings(blueprint, planned),
+      ...(planned.waiting ? [`The fleet is waiting for ${planned.waiting}, and more steps may follow.`] : []),
+      ...(cost ? [] : [noPrices(blueprint)]),
+    ],
+  }
+}
+
+/** What both a plan and a report should say. */
+export function draftWarnings(blueprint: Blueprint, { grown, holdings, victims, supply, shortfall }: Draft): string[] {
+  const warnings: string[] = []
+  const stopped = holdings.others.filter(({ machine }) => !isWorking(machine) && machine.group === undefined)
+  const leaving = new Set(victims)
+  const lingering = holdings.outdated.filter((held) => !leaving.has(held))
+  const weights = unique(blueprint.candidates.map(({ weight }) => weight))
+  const level = blueprint.shape === "even" || blueprint.shape === "balanced"
+  const maxPrice = blueprint.spec.spot?.maxPrice
+
+  if (grown.obstacle)
+    warnings.push(`Held back by ${grown.obstacle.field || "the saved plan"}: ${grown.obstacle.message}.`)
+  if (!grown.optimal) warnings.push("The mix was too hard to prove cheapest, so a near-optimal one is used.")
+  if (stopped.length > 0)
+    warnings.push(
+      `Stopped machines are no capacity, and stay until released: ${someOf(stopped.map(({ machine }) => machine.id))}.`,
+    )
+  if (lingering.length > 0)
+    warnings.push(`${counted(lingering.length, "old machine")} will stay until the new capacity is whole.`)
+  if (blueprint.groups?.kind === "weighted" && level && weights.length > 1 && isList(blueprint.spec.machines))
+    warnings.push(
+      "To keep zones level, each group holds types of one weight. Shape any puts all the types in one group.",
+    )
+  if (
+    maxPrice !== undefined &&
+    shortfall > 0 &&
+    blueprint.zones.some(({ name }) => supply.offers(name, "spot").length === 0)
+  )
+    warnings.push(`In some zones no spot pool is left at spot.maxPrice ${maxPrice} or less.`)
+  for (const message of unique(
+    holdings.unfilled.flatMap(({ group, refusals }) =>
+      refusals.map(({ code }) => `Group ${group.id} is short: ${code}.`),
+    ),
+  ))
+    warnings.push(message)
+  return warnings
+}
+
+function noPrices({ spec }: Blueprint): string {
+  const order = isList(spec.machines) ? "in the listed order" : "general-purpose first, by least memory for each vCPU"
+  return `Some prices are unknown, so no cost is shown. Types without a price are taken ${order}.`
+}
+
+function plannedMarket({ targets }: Blueprint, { holdings, grown, victims }: Draft, market: Market): PlannedMarket {
+  const target = targets[market]
+  const current = unitsToward(holdings.own, market) + unitsToward(holdings.outdated, market)
+  const arriving = sum(holdings.unfilled, (gap) => (gapToward(gap) === market && !isStuck(gap) ? gap.units : 0))
+  const base = current - unitsToward(victims, market) + arriving
+  const orders = grown.orders.filter(({ toward }) => toward === market)
+  const planned = base + unitsOf(orders.flatMap(({ additions }) => additions))
+  // Where exact launches top up after a wide one, they take up its overshoot, and leave less than a machine of their own.
+  const heaviest = Math.max(
+    0,
+    ...orders.flatMap(({ maxUnits, additions }) => [
+      maxUnits - unitsOf(additions),
+      ...additions.map(({ offer }) => offer.weight),
+    ]),
+  )
+  const isRange = orders.some(({ maxUnits, additions }) => maxUnits !== unitsOf(additions))
+  const most = isRange && orders.length > 1 ? target + heaviest : base + sum(orders, ({ maxUnits }) => maxUnits)
+  return {
+    market,
+    target,
+    current: tidy(current),
+    planned: tidy(planned),
+    maxOvershoot: tidy(Math.max(0, Math.max(most, planned) - target)),
+  }
+}
+
+function plannedMachines({ holdings, grown, victims }: Draft): PlannedMachines[] {
+  type Row = { -readonly [Field in keyof PlannedMachines]: PlannedMachines[Field] }
+  const rows = new Map<string, Row>()
+  const rowFor = (
+    { market, type, zone }: Pick<Row, "market" | "type" | "zone">,
+    weight: number,
+    fallback: boolean,
+    reservation: string | undefined,
+    price: number | undefined,
+  ): Row => {
+    const key = `${market} ${type} ${zone} ${fallback} ${reservation}`
+    let row = rows.get(key)
+    if (!row) {
+      row = { market, type, zone, weight, kept: 0, added: 0, removed: 0, exact: true }
+      if (fallback) row.fallback = true
+      if (reservation !== undefined) row.reservation = reservation
+      if (price !== undefined) row.price = price
+      rows.set(key, row)
+    }
+    return row
+  }
+
+  const leaving = new Set(victims)
+  for (const held of [...holdings.own, ...holdings.outdated]) {
+    const { machine, weight, toward, price } = held
+    rowFor(machine, weight, toward !== machine.market, machine.reservation, price)[
+      leaving.has(held) ? "removed" : "kept"
+    ]++
+  }
+  for (const { additions, exact } of grown.orders)
+    for (const addition of additions) {
+      const { offer, count, reservation } = addition
+      const row = rowFor(offer, offer.weight, isFallback(addition), reservation?.id, offer.price)
+      row.added += count
+      row.exact &&= exact
+    }
+  return [...rows].sort(([a], [b]) => byText(a, b)).map(([, row]) => row)
+}
+
+function driftOf({ holdings, victims }: Draft): Drift[] {
+  const leaving = new Set<Held>(victims)
+  const drifted = holdings.own.filter((held) => held.drift && !leaving.has(held))
+  return [...groupBy(drifted, ({ drift }) => drift ?? "")].map(([reason, held]) => ({
+    reason,
+    ids: held.map(({ machine }) => machine.id),
+  }))
+}

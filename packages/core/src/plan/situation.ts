@@ -1,0 +1,37 @@
+import type { Refusal } from "../model.ts"
+import type { View } from "../view.ts"
+
+/** Everything about a fleet that changes from one round to the next. */
+export interface Situation {
+  readonly view: View
+  /** For `acquire`, the key's mark. Only machines with the same key, or with none for `apply`, count toward the target. */
+  readonly key: string | undefined
+  readonly allowReplace: boolean
+  /** Pools that are ruled out. */
+  readonly refusals: readonly Refusal[]
+  /** Whether a first launch into a single zone may ask for all or nothing, to find a zone that fits. */
+  readonly probing: boolean
+  /** Machines that must stay, because they are busy or protected. */
+  readonly pinned: ReadonlySet<string>
+  /** Machines that have just been drained, and so go first. */
+  readonly drained: ReadonlySet<string>
+  /** The machines that this run has put in each reservation since its free room was read. */
+  readonly reserved: ReadonlyMap<string, number>
+  /** A saved plan's cost ceiling. */
+  readonly ceilingUsd: number | undefined
+}
+
+export function freshSituation(view: View): Situation {
+  const none = new Set<string>()
+  return {
+    view,
+    key: undefined,
+    allowReplace: false,
+    refusals: [],
+    probing: true,
+    pinned: none,
+    drained: none,
+    reserved: new Map(),
+    ceilingUsd: undefined,
+  }
+}
