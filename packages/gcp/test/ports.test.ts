@@ -699,6 +699,31 @@ describe("groups", () => {
     },
   )
 
+  it("scopes a full reservation's refusal to that reservation", async () => {
+    const cloud = project(connect, {
+      reservations: [{ name: "paid", type: TYPE, zone: ZONE, count: 1, targeted: true }],
+    })
+    const request = await create(cloud, undefined, 0)
+    const [id, market] = [`zones/${ZONE}/reservations/paid`, "on-demand"] as const
+    const recipe = await cloud.recipe({ market, type: TYPE, reservation: { id, named: true } })
+    const labels = { "fleetkit-reservation": `named:${id}` }
+    await cloud.run(cloud.driver.templates.create({ token: randomUUID(), name: "paid", recipe, labels }))
+    const targets = { "on-demand": 2, spot: 0 }
+    await cloud.run(
+      cloud.driver.groups.create({
+        ...request,
+        token: randomUUID(),
+        name: "paid",
+        template: "paid",
+        market,
+        labels,
+        targets,
+      }),
+    )
+    const [group] = await cloud.run(cloud.driver.groups.list(labels))
+    expect(group?.stuck.map(({ refusal }) => refusal.scope)).toEqual([{ zone: ZONE, reservation: id }])
+  })
+
   it("removes more members than one call takes", async () => {
     const cloud = project(connect, { stock: [{ count: 0 }] })
     await create(cloud, undefined, 1002)

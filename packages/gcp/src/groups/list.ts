@@ -57,6 +57,7 @@ function readGroup(
     if (!members) return undefined
 
     const template = nameIn(templateOf(manager))
+    const reservation = /^named:(.+)/.exec(labels["fleetkit-reservation"] ?? "")?.[1]
     const inUse = new Set(members.map(({ version }) => nameIn(version?.instanceTemplate)))
     return {
       id: groupId(address),
@@ -65,7 +66,7 @@ function readGroup(
       pools: holds.zones.map((zone) => ({ type: holds.type, zone, weight: 1 })),
       targets: { "on-demand": 0, spot: 0, [holds.market]: manager.targetSize ?? 0 },
       ...(!manager.zone && { shape: fromTargetShape(String(manager.distributionPolicy?.targetShape ?? "EVEN")) }),
-      stuck: members.flatMap((member) => stuckCapacity(member, holds, labels["fleetkit-reservation"])),
+      stuck: members.flatMap((member) => stuckCapacity(member, holds, reservation)),
       olderTemplates: [...inUse].filter((name) => name !== "" && name !== template),
       leaving: members.filter(isLeaving).map((member) => memberRef(member).id),
     }
