@@ -9,9 +9,9 @@
 import { randomUUID } from "node:crypto"
 import type { Activity, AutoScalingGroup } from "@aws-sdk/client-auto-scaling"
 import type { NodeGroupMember } from "@fleetkit/core"
-import { amend, type CloudEffect } from "@fleetkit/core/driver"
+import type { CloudEffect } from "@fleetkit/core/driver"
 import * as Effect from "effect/Effect"
-import { orIfMissing, poll } from "../transport/lag.ts"
+import { orIfMissing, poll, uncertain } from "../transport/lag.ts"
 import { type AutoScaling, OUTCOME_UNKNOWN } from "./client.ts"
 import { isSuspended, tagsOf } from "./describe.ts"
 
@@ -50,7 +50,10 @@ export function withdraw(api: AutoScaling, name: string, size: number): CloudEff
     yield* setDesired(api, name, target)
   })
   const undo = Effect.ignore(finishWithdrawal(api, name))
-  return Effect.andThen(lower, finishWithdrawal(api, name)).pipe(Effect.onError(() => undo))
+  return Effect.andThen(lower, finishWithdrawal(api, name)).pipe(
+    Effect.onError(() => undo),
+    Effect.mapError(uncertain),
+  )
 }
 
 /** Gives a slot back to each instance that arrived, lifts our suspension and removes our tags. Returns the size. */
@@ -77,7 +80,7 @@ export function remove(api: AutoScaling, name: string, victims: readonly NodeGro
   return Effect.retry(round, { times: REMOVAL_ROUNDS, while: ({ code }) => code === OUTCOME_UNKNOWN }).pipe(
     Effect.onError(() => Effect.ignore(deleteTags(api, name, [SYNC_TAG]))),
     Effect.andThen(deleteTags(api, name, [SYNC_TAG])),
-    Effect.mapError((error) => amend(error, { mayHaveTakenEffect: true })),
+    Effect.mapError(uncertain),
   )
 }
 

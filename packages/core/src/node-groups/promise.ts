@@ -1,6 +1,8 @@
 import * as Effect from "effect/Effect"
 import type { Abortable } from "../api/promise-types.ts"
 import type { CloudEffect } from "../driver/driver.ts"
+import { amend, type FleetkitError } from "../errors.ts"
+import type { NodeGroupDrain } from "./run.ts"
 import type { NodeGroupsService } from "./service.ts"
 import type { NodeGroupExplanation, NodeGroupMember, NodeGroupQuery, SimilarNodeGroups } from "./types.ts"
 import type { ScaleOptions, ScalePlan, ScaleReport, ScaleRequest } from "./types.ts"
@@ -32,11 +34,16 @@ export function promiseNodeGroups(
     similarTo: (group, query, options) => run(service.similarTo(group, query), options),
     plan: (request, options) => run(service.plan(request), options),
     scale(target, options = {}) {
-      const { drain, signal: _signal, ...rest } = options
-      const hook = drain && {
-        drain: (member: NodeGroupMember) => Effect.tryPromise(async (signal) => drain(member, signal)),
-      }
-      return run(service.scale(target, { ...rest, ...hook }), options)
+      const { drain, signal, ...rest } = options
+      // Anything but a function is passed on, to be refused by name.
+      const hook: NodeGroupDrain | undefined =
+        typeof drain === "function" ? (member) => Effect.tryPromise(async (signal) => drain(member, signal)) : drain
+      const started = !signal?.aborted
+      return run(service.scale(target, { ...rest, ...(hook !== undefined && { drain: hook }) }), options).catch(
+        (error: FleetkitError) => {
+          throw started && error.tag === "Aborted" ? amend(error, { mayHaveTakenEffect: true }) : error
+        },
+      )
     },
   }
 }

@@ -4,7 +4,7 @@ import { capProblems, conform, refuseNewerVersion } from "../input/conform.ts"
 import { Amount, Count, Text } from "../input/schemas.ts"
 import { repeats } from "../input/values.ts"
 import { decodeFields } from "./decode.ts"
-import type { NodeGroupQuery, NodeGroupSelector, ScaleOptions, ScalePlan, ScaleRequest } from "./types.ts"
+import type { NodeGroupQuery, NodeGroupSelector, ScalePlan, ScaleRequest } from "./types.ts"
 
 const optional = Schema.optionalKey
 const Total = Count.check(Schema.isLessThanOrEqualTo(100_000, { expected: "a whole number from 0 to 100,000" }))
@@ -41,7 +41,6 @@ const Plan = Schema.Struct({
   leftOut: Schema.Array(Schema.Unknown),
   warnings: Schema.Array(Schema.String),
 })
-const Timeouts = Schema.Struct({ timeoutSeconds: optional(Amount), drainTimeoutSeconds: optional(Amount) })
 
 const invalid = (field: string, message: string): Error => refuse("InvalidSpec", [{ field, message }])
 
@@ -78,8 +77,3 @@ export function decodeScalePlan(input: unknown): ScalePlan {
   if (twice.length > 0) throw refuse("InvalidSpec", twice)
   return plan
 }
-
-export const decodeOptions = <Hook>(options: ScaleOptions<Hook>): ScaleOptions<Hook> => ({
-  ...options,
-  ...decodeFields(Timeouts, options, "The options"),
-})

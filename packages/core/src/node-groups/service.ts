@@ -1,10 +1,12 @@
 import type { SimilarityOptions } from "@fleetkit/kernel"
 import * as Effect from "effect/Effect"
+import { checkRunOptions } from "../api/arguments.ts"
 import type { CloudEffect, Driver } from "../driver/driver.ts"
 import { FleetkitError } from "../errors.ts"
+import { attempt } from "../runtime/attempt.ts"
 import { planSizes, resume } from "./plan.ts"
 import type { NodeGroupPort } from "./port.ts"
-import { decodeOptions, decodeQuery, decodeRequest, decodeScalePlan, selectorOf } from "./requests.ts"
+import { decodeQuery, decodeRequest, decodeScalePlan, selectorOf } from "./requests.ts"
 import type { NodeGroupDrain } from "./run.ts"
 import { runScale } from "./scale.ts"
 import { explainNodeGroups, similarNodeGroups } from "./sets.ts"
@@ -39,7 +41,7 @@ export function makeNodeGroups(driver: Driver): NodeGroupsService {
 
   const survey = Effect.fnUntraced(function* (query: NodeGroupQuery) {
     const port = yield* getPort
-    const selector = yield* pure(() => selectorOf(query))
+    const selector = yield* attempt(() => selectorOf(query))
     const listing = adjust(yield* port.discover(selector), query)
     const { extraIgnoredLabels, ratios, balancingLabels } = query
     const options: SimilarityOptions = { provider: port.similarity, extraIgnoredLabels, ratios, balancingLabels }
@@ -47,54 +49,48 @@ export function makeNodeGroups(driver: Driver): NodeGroupsService {
   })
 
   const plan = Effect.fn("Fleetkit.nodeGroups.plan")(function* (input: ScaleRequest) {
-    const request = yield* pure(() => decodeRequest(input))
+    const request = yield* attempt(() => decodeRequest(input))
     const { selector, listing, options } = yield* survey(request)
     // The total would otherwise be spread over fewer groups than were meant.
     const [missing] = missingNames(listing, request)
     if (missing) return yield* Effect.fail(new FleetkitError("NotFound", missing))
-    const sizes = yield* pure(() => planSizes(listing, request, options))
+    const sizes = yield* attempt(() => planSizes(listing, request, options))
     const account = yield* driver.account
     return { kind: "node-group-scale", version: 1, cloud, region, account, selector, ...sizes } satisfies ScalePlan
   })
 
   const refresh = Effect.fnUntraced(function* (input: ScalePlan) {
-    const saved = yield* pure(() => decodeScalePlan(input))
+    const saved = yield* attempt(() => decodeScalePlan(input))
     const here = `${cloud} ${region} (${yield* driver.account})`
     const there = `${saved.cloud} ${saved.region} (${saved.account})`
     if (here !== there)
       return yield* Effect.fail(new FleetkitError("StalePlan", `The plan is for ${there}, not ${here}.`))
     const { listing } = yield* survey(saved.selector)
-    return { ...saved, groups: yield* pure(() => resume(saved, listing)) }
+    return { ...saved, groups: yield* attempt(() => resume(saved, listing)) }
   })
 
   return {
     plan,
     explain: Effect.fn("Fleetkit.nodeGroups.explain")(function* (query: NodeGroupQuery) {
-      const { listing, options } = yield* survey(yield* pure(() => decodeQuery(query)))
-      return yield* pure(() => explainNodeGroups(listing, options))
+      const { listing, options } = yield* survey(yield* attempt(() => decodeQuery(query)))
+      return yield* attempt(() => explainNodeGroups(listing, options))
     }),
     similarTo: Effect.fn("Fleetkit.nodeGroups.similarTo")(function* (group: string, query: NodeGroupQuery) {
-      const { listing, options } = yield* survey(yield* pure(() => decodeQuery(query)))
-      return yield* pure(() => similarNodeGroups(listing, group, options))
+      const { listing, options } = yield* survey(yield* attempt(() => decodeQuery(query)))
+      return yield* attempt(() => similarNodeGroups(listing, group, options))
     }),
     scale: Effect.fn("Fleetkit.nodeGroups.scale")(function* (
       target: ScaleRequest | ScalePlan,
       options: ScaleOptions<NodeGroupDrain> = {},
     ) {
-      const checked = yield* pure(() => decodeOptions(options))
+      yield* attempt(() => checkRunOptions(options as Omit<typeof options, "onEvent">))
       const makePlan = isPlan(target) ? refresh(target) : plan(target)
-      return yield* runScale(yield* getPort, driver.readLagSeconds, makePlan, checked)
+      return yield* runScale(yield* getPort, driver.readLagSeconds, makePlan, options)
     }),
   }
 }
 
 const isPlan = (target: ScaleRequest | ScalePlan): target is ScalePlan => "kind" in Object(target)
-
-/** Runs code that refuses by throwing. Anything else that it throws is a defect. */
-const pure = <A>(run: () => A): CloudEffect<A> =>
-  Effect.catch(Effect.try({ try: run, catch: (thrown) => thrown }), (thrown) =>
-    thrown instanceof FleetkitError ? Effect.fail(thrown) : Effect.die(thrown),
-  )
 
 function missingNames({ groups, excluded }: NodeGroupListing, { names = [] }: NodeGroupQuery): string[] {
   const isFound = (name: string): boolean =>

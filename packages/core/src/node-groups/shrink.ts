@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
 import type { KeptNode } from "../api/types.ts"
+import { askToDrain, DRAIN_CONCURRENCY } from "../apply/drain.ts"
 import type { CloudEffect } from "../driver/driver.ts"
-import { CONCURRENCY, type GroupRun, type Run, setSize, write } from "./run.ts"
+import { type GroupRun, type Run, setSize, write } from "./run.ts"
 import { byId } from "./sets.ts"
 import type { NodeGroupMember } from "./types.ts"
 
@@ -18,8 +19,8 @@ export function shrink(run: Run, group: GroupRun, size: number): CloudEffect<voi
 
     const queue = members.toSorted((a, b) => rank(a) - rank(b) || byId(a, b))
     while (group.size > size && queue.length > 0) {
-      const batch = queue.splice(0, Math.min(group.size - size, CONCURRENCY.concurrency))
-      const vetoes = yield* Effect.forEach(batch, (member) => veto(run, member), CONCURRENCY)
+      const batch = queue.splice(0, Math.min(group.size - size, DRAIN_CONCURRENCY))
+      const vetoes = yield* Effect.forEach(batch, (member) => veto(run, member), { concurrency: "unbounded" })
       run.kept.push(...batch.flatMap(({ id }, i) => (vetoes[i] ? [{ id, reason: vetoes[i] }] : [])))
       const drained = batch.filter((_, i) => !vetoes[i])
       if (drained.length === 0) continue
@@ -34,12 +35,5 @@ const rank = (member: NodeGroupMember): number => (member.protected ? 2 : member
 
 function veto({ options }: Run, member: NodeGroupMember): Effect.Effect<KeptNode["reason"] | undefined> {
   if (member.protected) return Effect.succeed("protected")
-  return Effect.suspend(() => options.drain!(member)).pipe(
-    Effect.map((mayGo) => (mayGo === true ? undefined : ("busy" as const))),
-    Effect.catchCause(() => Effect.succeed("drain-failed" as const)),
-    Effect.timeoutOrElse({
-      duration: (options.drainTimeoutSeconds ?? 60) * 1000,
-      orElse: () => Effect.succeed("drain-timed-out" as const),
-    }),
-  )
+  return askToDrain(options.drain!, member, options.drainTimeoutSeconds)
 }
