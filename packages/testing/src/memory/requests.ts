@@ -1,6 +1,8 @@
 import { type ErrorTag, FleetkitError } from "@fleetkit/core"
-import { type CloudEffect, makeCaller } from "@fleetkit/core/driver"
+import { amend, type CloudEffect, makeCaller } from "@fleetkit/core/driver"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
 import type { Answer } from "../model/calls.ts"
 import type { Fault } from "../model/scenario.ts"
 import type { MemoryCloud } from "./cloud.ts"
@@ -50,13 +52,12 @@ export function makeRequests(cloud: MemoryCloud): Requests {
     const handler = { run: () => answer(run), fail: (fault: Fault) => answer(() => run(fault)) }
     // There is no real I/O to hold a virtual clock for, so a hook may stall a call by sleeping on one.
     const exchange = Effect.promise(() => world.calls.perform(call, handler))
-    return caller(
-      { name: action, write, retryOn: (error) => write && error.tag === "NotFound" },
-      Effect.flatMap(
-        exchange,
-        (reply) => reply ?? Effect.fail(new FleetkitError("Transient", "The connection was lost.")),
-      ),
+    const lost = (): CloudEffect<never> => Effect.fail(new FleetkitError("Transient", "The connection was lost."))
+    const request = caller(
+      { name: action, write },
+      Effect.flatMap(exchange, (reply) => reply ?? lost()),
     )
+    return write ? outlastingLag(request, world.conditions.readLagSeconds * 1000) : request
   }
 
   const read: Requests["read"] = (action, params, run) =>
@@ -86,6 +87,22 @@ export function makeRequests(cloud: MemoryCloud): Requests {
         return fault.inReply && inReply ? once(cloud, action, request, () => inReply(fault)) : failWith(fault)
       }),
   }
+}
+
+/** Only time tells something too new to be known from something that is gone. */
+function outlastingLag<A>(request: CloudEffect<A>, lagMs: number): CloudEffect<A> {
+  return Effect.gen(function* () {
+    const deadline = (yield* Clock.currentTimeMillis) + lagMs
+    for (let pauseMs = 1000, mayHaveTakenEffect = false; ; pauseMs *= 2) {
+      const leftMs = deadline - (yield* Clock.currentTimeMillis)
+      const result = yield* Effect.result(request)
+      if (Result.isSuccess(result)) return result.success
+      mayHaveTakenEffect ||= result.failure.mayHaveTakenEffect
+      if (result.failure.tag !== "NotFound" || leftMs <= 0)
+        return yield* Effect.fail(amend(result.failure, { mayHaveTakenEffect }))
+      yield* Effect.sleep(Math.min(pauseMs, leftMs))
+    }
+  })
 }
 
 function answer<A>(run: () => A): Answer<CloudEffect<A>> {

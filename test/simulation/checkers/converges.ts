@@ -1,0 +1,33 @@
+import type { Market } from "@fleetkit/core"
+import { type Checker, jobOf, must, reportOf, roleOf, roundingOf, unitsOf } from "../ledger.ts"
+import { targetOf } from "../specs.ts"
+
+/** Once the cloud has healed, one apply gives the fleet asked for, and reports exactly what exists. */
+export const converges = (): Checker => ({
+  name: "a healed fleet converges",
+  finished(run, { fleet, region }) {
+    if (run.request.kind !== "apply" || run.expect === undefined) return
+    const { spec } = run.request
+    const report = reportOf(run)
+    must(report !== undefined, () => `the apply ended with ${String(run.outcome)}`)
+    must(report.shortfall === 0, () => `short by ${report.shortfall}: ${JSON.stringify(report.refusals)}`)
+    for (const role of ["on-demand", "spot"] satisfies Market[]) {
+      const units = unitsOf(
+        fleet.filter((each) => jobOf(each) === undefined && roleOf(each) === role),
+        spec,
+      )
+      const over = units - targetOf(spec, role)
+      must(
+        over >= 0 && over <= roundingOf(spec, region),
+        () => `${units} ${role} units for a target of ${targetOf(spec, role)}`,
+      )
+    }
+    const [reported, real] = [report.nodes, fleet].map((all) =>
+      all
+        .map(({ id }) => id)
+        .toSorted()
+        .join(" "),
+    )
+    must(reported === real, () => `the report has [${reported}], and the cloud [${real}]`)
+  },
+})

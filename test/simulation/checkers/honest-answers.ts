@@ -1,0 +1,40 @@
+import { type ErrorTag, FleetkitError } from "@fleetkit/core"
+import { type Checker, must, reportOf } from "../ledger.ts"
+
+// The memory driver answers a request that breaks a port's contract with `Unknown`, and a reused token with `Conflict`.
+const NEVER: readonly ErrorTag[] = ["Unknown", "Capacity", "Quota", "Journal", "Aborted"]
+
+/**
+ * A shortfall is a value, an error is one of ours, and a report names every plain machine that its run launched.
+ * Where nothing is scarce, no amount of throttling causes a fallback or a refusal for capacity.
+ */
+export const honestAnswers = (): Checker => ({
+  name: "answers are honest",
+  started: (machine, { scarce, standing }) =>
+    must(
+      scarce ||
+        !machine.tags["fleetkit-fallback"] ||
+        standing.some((each) => "spec" in each && each.spec.spot?.maxPrice),
+      () => `${machine.id} is a fallback, and spot never ran out`,
+    ),
+  finished(run, { fleet, scarce }) {
+    const { outcome } = run
+    if (outcome instanceof Error) {
+      must(outcome instanceof FleetkitError, () => `a run crashed: ${outcome.stack}`)
+      must(
+        !NEVER.includes(outcome.tag) && outcome.code !== "TokenMismatch",
+        () => `a run failed with ${outcome.tag}: ${outcome.message}`,
+      )
+    }
+    const report = reportOf(run)
+    if (!report || !run.alone) return
+    const named = new Set(report.nodes.map(({ id }) => id))
+    for (const { id, group } of run.started)
+      must(
+        group !== undefined || named.has(id) || !fleet.some((each) => each.id === id),
+        () => `the report leaves out ${id}`,
+      )
+    const cooling = report.cooldowns.filter(({ kind }) => kind === "throttled")
+    must(scarce || cooling.length === 0, () => `a throttle put ${JSON.stringify(cooling)} out of use`)
+  },
+})

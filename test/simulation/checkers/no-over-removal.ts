@@ -1,0 +1,41 @@
+import type { Machine } from "@fleetkit/testing"
+import { type Checker, isOurs, jobOf, type Ledger, must, roleOf, unitsOf } from "../ledger.ts"
+import { targetOf } from "../specs.ts"
+
+// The longest from a listing's oldest news to the last request that it can cause: lag, sending window and request.
+const BLIND_MS = (90 + 120 + 30) * 1000
+
+/**
+ * A machine goes only if it is released, destroyed, rolled back, or surplus to some standing apply. Losses too recent
+ * for a listing to show count as still there.
+ */
+export const noOverRemoval = (): Checker => ({
+  name: "no over-removal",
+  removed(machine, ledger) {
+    if (!isOurs(machine) || isAskedFor(machine, ledger) || isTakenBack(machine, ledger)) return
+    must(jobOf(machine) === undefined, () => `${machine.id} was acquired for ${jobOf(machine)}, and nobody released it`)
+    const role = roleOf(machine)
+    const unseen = ledger.lost.filter(({ at }) => ledger.clock.now() - at <= BLIND_MS).map((each) => each.machine)
+    const left = [...ledger.fleet, ...unseen].filter(
+      (each) => isOurs(each) && jobOf(each) === undefined && roleOf(each) === role,
+    )
+    const specs = ledger.specs("apply")
+    must(
+      specs.some((spec) => unitsOf(left, spec) >= targetOf(spec, role)),
+      () =>
+        `without ${machine.id} there are ${left.length} ${role} machines; the targets are ${specs.map((spec) => targetOf(spec, role)).join(", ")}`,
+    )
+  },
+})
+
+const isAskedFor = ({ id }: Machine, { standing }: Ledger): boolean =>
+  standing.some((request) => request.kind === "destroy" || (request.kind === "release" && request.ids.includes(id)))
+
+/** Part of an atomic launch that no report has handed over, or a group's member that arrived as its place was given up. */
+function isTakenBack(machine: Machine, ledger: Ledger): boolean {
+  if (machine.group !== undefined) return ledger.scarce && ledger.clock.now() - machine.createdAt <= BLIND_MS
+  return (
+    [...ledger.specs("apply"), ...ledger.specs("acquire")].some(({ atomic }) => atomic) &&
+    !ledger.handedOver.has(machine.id)
+  )
+}

@@ -1,0 +1,47 @@
+import type { Driver, Journal } from "@fleetkit/core"
+import type { CloudEffect, Selector } from "@fleetkit/core/driver"
+import * as Effect from "effect/Effect"
+import type { Mortal } from "../support/mortal.ts"
+
+/**
+ * Gives a driver a point of death before and after each call. With `sloppy` its listings ignore their selector, which
+ * the port allows, so that only core's own check of the marks protects other people's resources.
+ */
+export function mortalDriver(driver: Driver, life: Mortal, sloppy: boolean): Driver {
+  const point = (name: string): Effect.Effect<void> =>
+    Effect.suspend(() => (life.survives(name) ? Effect.void : Effect.never))
+
+  function guard<Port extends { list(selector: Selector): CloudEffect<unknown> }>(name: string, port: Port): Port {
+    const members = Object.entries({ ...port, ...(sloppy && { list: () => port.list({}) }) }).map(([key, member]) => {
+      if (typeof member !== "function" || key === "neededForLaunch") return [key, member]
+      const call = member as (request: unknown) => CloudEffect<unknown>
+      const after = point(`after ${name}.${key}`)
+      return [
+        key,
+        (request: unknown) => Effect.andThen(point(`before ${name}.${key}`), Effect.tap(call(request), after)),
+      ]
+    })
+    return Object.fromEntries(members) as Port
+  }
+
+  const { nodes, templates, groups, placement } = driver
+  return {
+    ...driver,
+    nodes: guard("nodes", nodes),
+    ...(templates && { templates: guard("templates", templates) }),
+    ...(groups && { groups: guard("groups", groups) }),
+    ...(placement && { placement: guard("placement", placement) }),
+  }
+}
+
+/** Tells `onPut` of each write, and whether it won. */
+export function watchedJournal(journal: Journal, onPut: (won: boolean, text: string) => void): Journal {
+  return {
+    get: (key) => journal.get(key),
+    async put(key, text, expectedVersion) {
+      const version = await journal.put(key, text, expectedVersion)
+      onPut(version !== undefined, text)
+      return version
+    },
+  }
+}

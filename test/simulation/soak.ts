@@ -1,0 +1,50 @@
+// npm run soak [-- --seeds N --from N --bail]   plays many histories and prints their figures
+// npm run soak -- --seed N [--verbose]          replays one, step by step
+import { parseArgs } from "node:util"
+import { Figures } from "./figures.ts"
+import { playHistory } from "./history.ts"
+
+const text = { type: "string" } as const
+const flag = { type: "boolean", default: false } as const
+const { values } = parseArgs({ options: { seed: text, seeds: text, from: text, bail: flag, verbose: flag } })
+
+function whole(name: "seed" | "seeds" | "from", fallback: number): number {
+  const value = values[name] ?? String(fallback)
+  if (/^[1-9]\d{0,8}$/.test(value)) return Number(value)
+  console.error(`--${name}: ${JSON.stringify(value)} is not a whole number above 0.`)
+  return process.exit(2)
+}
+
+async function replay(seed: number): Promise<boolean> {
+  const { trace, failure } = await playHistory(seed, values.verbose)
+  console.log([...trace, failure === undefined ? "Passed." : `FAILED ${failure}`].join("\n"))
+  return failure === undefined
+}
+
+async function soak(from: number, count: number): Promise<boolean> {
+  const figures = new Figures()
+  // Most errors here are planned faults, and their stacks cost time. A replay has them.
+  Error.stackTraceLimit = 0
+  for (let seed = from; seed < from + count; seed++) {
+    const result = await playHistory(seed)
+    figures.add(result)
+    if (result.failure !== undefined) console.log(`FAILED ${figures.failures.at(-1)}`)
+    if (result.failure !== undefined && values.bail) return false
+    if (figures.totals.histories % 1000 === 0) console.error(`${figures.totals.histories} of ${count}`)
+  }
+  const { histories, runs, calls, machines } = figures.totals
+  console.log("Histories that reached each branch:")
+  for (const [branch, reached] of [...figures.reached].toSorted(([a], [b]) => a.localeCompare(b)))
+    console.log(`${String(reached).padStart(7)}  ${branch}`)
+  for (const branch of figures.missed) console.log(`  NEVER  ${branch}`)
+  const { user, system } = process.cpuUsage()
+  console.log(
+    `${histories} histories, ${runs} runs, ${calls} cloud calls, ${machines} machines, ${Math.round((user + system) / 1e6)} s of CPU`,
+  )
+  console.log(`${figures.failures.length} failed`)
+  return figures.failures.length === 0 && figures.missed.length === 0
+}
+
+const passed =
+  values.seed === undefined ? await soak(whole("from", 1), whole("seeds", 10_000)) : await replay(whole("seed", 1))
+process.exitCode = passed ? 0 : 1

@@ -1,0 +1,76 @@
+import type { Capacity, FleetSpec, Limits, Market } from "@fleetkit/core"
+import type { Dice } from "./dice.ts"
+import type { SmallRegion } from "./region.ts"
+
+export const OWNER = "team"
+export const NAME = "web"
+
+export const targetOf = ({ capacity }: FleetSpec, market: Market): number =>
+  (market === "spot" ? capacity.spot : capacity.onDemand) ?? 0
+
+/** A new fleet. Its mode, unit, zones and placement last until it is destroyed. */
+export function newSpec(dice: Dice, region: SmallRegion): FleetSpec {
+  const mode = dice.chance(0.4) ? "maintain" : "instant"
+  const unit = dice.chance(0.3) ? "vcpu" : "instance"
+  const strategy = dice.chance(0.25) ? dice.pick(["cluster", "spread"]) : undefined
+  const shape =
+    strategy === "cluster" ? "any-single-zone" : dice.pick(["even", "balanced", "balanced", "any", "any-single-zone"])
+  const mayReserve = mode === "instant" || region.style === "counted"
+  return {
+    name: NAME,
+    mode,
+    capacity: newCapacity(dice, unit),
+    machines: newTypes(dice, region),
+    distribution: { shape, ...(dice.chance(0.3) && { zones: dice.some(region.zones, 2, 3) }) },
+    ...(strategy && { placement: strategy === "spread" && dice.chance(0.3) ? { name: "borrowed" } : { strategy } }),
+    ...(mode === "instant" && dice.chance(0.3) && { atomic: true }),
+    ...(mayReserve && dice.chance(0.2) && { reservations: "use-first" as const }),
+    ...(dice.chance(0.2) && { onDemand: { strategy: "prioritized" as const } }),
+    spot: {
+      ...(dice.chance(0.5) && { fallback: "on-demand" as const }),
+      ...(dice.chance(0.15) && { maxPrice: unit === "vcpu" ? 0.018 : 0.072 }),
+    },
+    limits: newLimits(dice),
+  }
+}
+
+/** The same fleet with one thing changed, most often its size. */
+export function changeSpec(dice: Dice, region: SmallRegion, spec: FleetSpec): FleetSpec {
+  switch (dice.weighted({ capacity: 8, types: 2, labels: 1, limits: 1, shape: 1 })) {
+    case "capacity":
+      return { ...spec, capacity: newCapacity(dice, spec.capacity.unit) }
+    case "types":
+      return { ...spec, machines: newTypes(dice, region) }
+    case "labels":
+      return { ...spec, labels: { release: dice.hex(3) } }
+    case "limits":
+      return { ...spec, limits: newLimits(dice) }
+    case "shape":
+      if (spec.distribution?.shape === "any-single-zone") return spec
+      return { ...spec, distribution: { ...spec.distribution, shape: dice.pick(["even", "balanced", "any"]) } }
+  }
+}
+
+/** A few more machines for one job. The label lets checkers tell them apart without reading Fleetkit's marks. */
+export function jobSpec(dice: Dice, spec: FleetSpec, key: string): FleetSpec {
+  return { ...spec, capacity: newCapacity(dice, spec.capacity.unit, 1, 3), labels: { job: key } }
+}
+
+function newCapacity(dice: Dice, unit: Capacity["unit"] = "instance", least = 0, most = 7): Capacity {
+  const total = dice.between(least, unit === "vcpu" ? most * 2 + (most > 3 ? 10 : 0) : most)
+  const spot = dice.pick([0, total, dice.between(0, total)])
+  return { total, onDemand: total - spot, spot, unit }
+}
+
+// The first type is sold everywhere, so that `even` stays possible.
+function newTypes(dice: Dice, { types }: SmallRegion): string[] {
+  return [...new Set([dice.pick(types.slice(0, -1)), ...dice.some(types, 0, 2)])]
+}
+
+function newLimits(dice: Dice): Limits {
+  return {
+    ...(dice.chance(0.15) && { maxNodes: dice.between(4, 10) }),
+    ...(dice.chance(0.15) && { maxHourlyUsd: dice.between(5, 20) / 10 }),
+    ...(dice.chance(0.1) && { maxRemovals: dice.between(1, 4) }),
+  }
+}
