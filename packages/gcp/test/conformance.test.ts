@@ -8,9 +8,8 @@ const connect = useWire()
 
 const SLOW: Scenario = { readLagSeconds: 20, startSeconds: 10, stopSeconds: 15 }
 
-// Between them, these set each switch that the driver can meet both ways.
+// The suite that spans all drivers runs with the default switches. These are the other settings.
 const PROJECTS: Record<string, Scenario> = {
-  "the usual answers": SLOW,
   "the other answers": {
     ...SLOW,
     switches: {
@@ -32,12 +31,9 @@ const PROJECTS: Record<string, Scenario> = {
   },
 }
 
-/** The checks that ask for an answer which Compute Engine does not give. */
+/** A failed launch has its reason only on the operation, so one that expires unread cannot be explained. */
 function cannotBeMet(check: string, { switches }: Scenario): boolean {
-  // A ninth VM is not refused: it shares a domain. The planner keeps to 8, and ports.test.ts covers the cap of 256.
-  if (check.includes("a full spread group")) return true
-  // The reason is on the operation, and nowhere else.
-  return check.includes("a quota is told apart") && switches?.gceOperationsExpire === true
+  return check.includes("is told apart from a shortage") && switches?.gceOperationsExpire === true
 }
 
 describe.each(Object.entries(PROJECTS))("the driver contract, with %s", (_, scenario) => {

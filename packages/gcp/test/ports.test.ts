@@ -555,7 +555,7 @@ describe("groups", () => {
     await cloud.run(cloud.driver.templates.create({ token: randomUUID(), name, recipe, labels: MARKS }))
   }
 
-  async function create(cloud: Project, shape: DistributionShape | undefined, size = 3): Promise<GroupRequest> {
+  async function create(cloud: Project, shape: GroupRequest["shape"], size = 3): Promise<GroupRequest> {
     await derive(cloud, "first")
     const request: GroupRequest = {
       token: randomUUID(),
