@@ -1,6 +1,7 @@
 // Builds the workspace in the current folder, with an entry for each of its exports.
 import { copyFileSync, readFileSync } from "node:fs"
 import { defineConfig } from "tsup"
+import { declarationsOf } from "./scripts/declarations.ts"
 
 interface Manifest {
   readonly exports: Record<string, string | { readonly "fleetkit-source": string }>
@@ -8,18 +9,20 @@ interface Manifest {
 }
 
 const { exports, bin } = JSON.parse(readFileSync("package.json", "utf8")) as Manifest
-const modules = Object.values(exports).flatMap((target) =>
-  typeof target === "string" ? [] : target["fleetkit-source"],
+const modules = Object.fromEntries(
+  Object.entries(exports).flatMap(([path, target]) =>
+    typeof target === "string" ? [] : [[path.slice(2) || "index", target["fleetkit-source"]]],
+  ),
 )
 
 export default defineConfig({
-  entry: bin ? [...modules, "./src/bin.ts"] : modules,
+  entry: bin ? { ...modules, bin: "./src/bin.ts" } : modules,
   format: "esm",
   target: "node20",
   removeNodeProtocol: false,
   splitting: true,
   clean: true,
   silent: true,
-  dts: { entry: modules },
+  dts: { entry: declarationsOf(modules) },
   onSuccess: async () => copyFileSync("../../LICENSE", "LICENSE"),
 })

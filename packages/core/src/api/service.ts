@@ -60,6 +60,12 @@ export interface FleetkitService {
   readonly nodeGroups: NodeGroupsService
 }
 
+// Named and typed, because the build writes each file's declarations without a type check.
+const FleetkitKey: Context.ServiceClass<Fleetkit, "fleetkit/Fleetkit", FleetkitService> = Context.Service<
+  Fleetkit,
+  FleetkitService
+>()("fleetkit/Fleetkit")
+
 /**
  * The client as an Effect service. It runs on the program's own clock, tracer and metrics, and interrupting it is as
  * safe as killing the process.
@@ -74,7 +80,7 @@ export interface FleetkitService {
  * export const fleets = Fleetkit.use((kit) => kit.list()).pipe(Effect.provide(layer))
  * ```
  */
-export class Fleetkit extends Context.Service<Fleetkit, FleetkitService>()("fleetkit/Fleetkit") {
+export class Fleetkit extends FleetkitKey {
   /** Makes a client. It does no I/O, and holds nothing that needs closing. */
   static make(options: FleetkitOptions): Effect.Effect<FleetkitService, FleetkitError> {
     return attempt(() => makeService(options))
