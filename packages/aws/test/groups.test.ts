@@ -82,7 +82,9 @@ describe("a maintain fleet", () => {
     const override = (type: string, weight: number, priority: number) =>
       `<item><instanceType>${type}</instanceType><subnetId>subnet-a</subnetId><maxPrice>0.250000</maxPrice>
        <weightedCapacity>${weight}.0</weightedCapacity><priority>${priority}.0</priority></item>`
-    const tags = Object.entries(MARKS).map(([key, value]) => `<item><key>${key}</key><value>${value}</value></item>`)
+    const tags = Object.entries<string>(MARKS).map(
+      ([key, value]) => `<item><key>${key}</key><value>${value}</value></item>`,
+    )
     const fleet = `<fleetId>${cloud.group.id}</fleetId><type>maintain</type><fleetState>active</fleetState>
       <fulfilledCapacity>6</fulfilledCapacity><fulfilledOnDemandCapacity>2</fulfilledOnDemandCapacity>
       <targetCapacitySpecification><totalTargetCapacity>6</totalTargetCapacity><spotTargetCapacity>6</spotTargetCapacity>

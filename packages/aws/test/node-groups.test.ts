@@ -78,6 +78,9 @@ it("calls two types similar only with a catalog to compare them by", () => {
   const file = [group("a", mixed({ InstanceType: "m5.large" })), group("b", mixed({ InstanceType: "m5a.large" }))]
   const options = { extraIgnoredLabels: [TYPE, "beta.kubernetes.io/instance-type"] }
   expect(explainNodeGroups(readAutoScalingGroups(file)).nearMisses[0]).not.toHaveProperty("fix")
+  const partial = { ...catalog, machineTypes: [type("m5.large")] }
+  const [miss] = explainNodeGroups(readAutoScalingGroups(file, partial)).nearMisses
+  expect(miss!.differences.map(({ key }) => key)).toEqual(options.extraIgnoredLabels.toReversed())
   expect(explainNodeGroups(readAutoScalingGroups(file), options)).toMatchObject({
     sets: [],
     excluded: [{ id: "a" }, { id: "b" }],

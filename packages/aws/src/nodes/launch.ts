@@ -12,6 +12,7 @@ import { requires } from "../transport/service.ts"
 import { failureOf, poolsMatching, refusalsOf } from "./refusals.ts"
 
 const LARGEST_MINIMUM = 1000
+const LAG_PAUSE_MS = 5000
 
 /** One instant fleet. Its record is never used again: the tagged machines are the state. */
 export function launch({ ec2, readLagSeconds }: Connection, request: LaunchRequest): CloudEffect<LaunchResult> {
@@ -51,7 +52,11 @@ function resultOf(reply: CreateFleetResult, request: LaunchRequest): CloudEffect
   const { Instances = [], Errors = [] } = reply
   const machines = Instances.flatMap((batch) => machinesOf(batch, request))
   const failure = machines.length === 0 && failureOf(Errors)
-  return failure ? Effect.fail(failure) : Effect.succeed({ machines, refusals: refusalsOf(Errors, request) })
+  if (failure) return Effect.fail(failure)
+  const result = { machines, refusals: refusalsOf(Errors, request) }
+  // Core asks again as soon as its rate allows, and each try leaves a fleet record behind.
+  const tooNew = machines.length === 0 && result.refusals.some(({ code, message }) => meaningOf(code, message)?.lagging)
+  return tooNew ? Effect.as(Effect.sleep(LAG_PAUSE_MS), result) : Effect.succeed(result)
 }
 
 function resultOfError(error: FleetkitError, request: LaunchRequest): CloudEffect<LaunchResult> {

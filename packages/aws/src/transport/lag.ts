@@ -32,7 +32,10 @@ export function patiently<A>(
   return Effect.suspend(() => {
     let unsure = false
     const attempt = request.pipe(
-      Effect.mapError((error) => ((unsure ||= error.mayHaveTakenEffect) ? uncertain(error) : error)),
+      Effect.mapError((error) => {
+        unsure ||= error.mayHaveTakenEffect
+        return unsure ? uncertain(error) : error
+      }),
       Effect.result,
     )
     const last = poll(seconds, attempt, (result) => result._tag === "Success" || !curable(result.failure))

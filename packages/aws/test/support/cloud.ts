@@ -17,15 +17,15 @@ export interface Cloud {
   readonly wire: Wire
   readonly driver: Required<Omit<Driver, "nodeGroups">>
   /** Another driver on the same account. */
-  connect(options?: Partial<AwsOptions>): Cloud["driver"]
-  run<A>(effect: CloudEffect<A>): Promise<A>
-  fail(effect: CloudEffect<unknown>): Promise<FleetkitError>
-  stub(action: string, stub: Stub): void
+  readonly connect: (options?: Partial<AwsOptions>) => Cloud["driver"]
+  readonly run: <A>(effect: CloudEffect<A>) => Promise<A>
+  readonly fail: (effect: CloudEffect<unknown>) => Promise<FleetkitError>
+  readonly stub: (action: string, stub: Stub) => void
   /** Every EC2 action sent so far. */
   readonly actions: string[]
-  sent(action: string): Form[]
+  readonly sent: (action: string) => Form[]
   /** The virtual seconds since the start. */
-  elapsed(): number
+  readonly elapsed: () => number
 }
 
 export const MARKS: Labels = { "fleetkit-owner": "ci", "fleetkit-fleet": "batch" }
