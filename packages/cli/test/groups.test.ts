@@ -14,7 +14,7 @@ const connect = useWire()
 const folder = mkdtempSync(join(tmpdir(), "fleetkit-groups-"))
 afterAll(() => rmSync(folder, { recursive: true }))
 
-function save(name: string, content: string | Buffer): string {
+function save(name: string, content: string | Uint8Array): string {
   writeFileSync(join(folder, name), content)
   return join(folder, name)
 }

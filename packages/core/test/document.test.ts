@@ -61,6 +61,8 @@ describe("parseDocument", () => {
     ['{"a": 1}\n{"a": 2}', /line 2: a second document/],
     ["a:\n\tb: 1", /line 2: a tab/],
     ["a:\n\u00a0\u00a0b: 1", /line 2: a no-break space/],
+    ["a:\u00a01\nb: 2", /line 1: a no-break space/],
+    ["```yaml\na: 1\n```", /line 1: this is a Markdown code fence/],
     ["a: 1\nb: [1, 2", /line 2: .*cut short/],
     ['{"a": 1,\n"b": [', /line 2: .*cut short/],
     ['{"a": "b', /line 1: .*cut short/],

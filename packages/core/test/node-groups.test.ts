@@ -84,6 +84,14 @@ describe("kubectl output", () => {
     })
   })
 
+  it("knows a node by its shape, whatever its kind says, and warns of other objects", () => {
+    const { groups, warnings } = readKubernetesNodes({
+      kind: "list",
+      items: [{ ...node("a"), kind: "node" }, { kind: "Service" }],
+    })
+    expect([groups.length, warnings]).toEqual([1, ["Skipped objects of kind Service."]])
+  })
+
   it("reads quantities as Kubernetes does, and any label key as a key", () => {
     const labels = JSON.parse('{"__proto__":"x","constructor":true}') as object
     const { groups } = readKubernetesNodes([node("a", " 1Gi ", labels), node("b", null)])

@@ -14,6 +14,14 @@ describe("decodeCatalog", () => {
     expect(decodeCatalog({ ...catalog, note: 1, machineTypes: [{ ...type, offerings }] })).toStrictEqual(catalog)
   })
 
+  it("normalises the placement strategies that it knows", () => {
+    const { machineTypes } = decodeCatalog({
+      ...catalog,
+      machineTypes: [{ ...type, placementStrategies: ["Cluster", "Later"] }],
+    })
+    expect(machineTypes[0]?.placementStrategies).toEqual(["cluster", "Later"])
+  })
+
   it.each<[object, string]>([
     [{ machineTypes: [{ ...type, vcpu: 0 }] }, "catalog.machineTypes[0].vcpu: expected a number above 0, but found 0"],
     [{ machineTypes: [{ ...type, offerings: [{ zone: "z", spotPrice: -1 }] }] }, "offerings[0].spotPrice: expected"],

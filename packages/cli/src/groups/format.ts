@@ -44,7 +44,7 @@ function row({ id, pool = "", zones, size, minSize, maxSize, template }: NodeGro
 function writeMiss(page: Page, title: string, { differences, fix }: NearMiss): void {
   page.item(title)
   for (const { message } of differences) page.item(message, toned("red", "  -"))
-  if (!fix) return page.line(toned("dim", "    No tolerance or ignored label makes these similar."))
+  if (!fix) return page.line(toned("dim", "    No tolerance or ignored label is known to make these similar."))
   page.line("    Similar with ", toned("green", flagsOf(fix).join(" ")))
 }
 

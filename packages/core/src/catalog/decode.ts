@@ -17,7 +17,10 @@ const MachineType = Schema.Struct({
   arch: Schema.Literals(["x86_64", "arm64"]),
   gpus: Schema.optionalKey(Schema.Struct({ model: Text, count: Amount })),
   burstable: Schema.optionalKey(Schema.Boolean),
-  placementStrategies: Schema.optionalKey(Schema.Array(Text)),
+  // Known words are normalised, and a cloud may add others.
+  placementStrategies: Schema.optionalKey(
+    Schema.Array(Schema.Union([Schema.Literals(["cluster", "spread", "partition"]), Text])),
+  ),
   offerings: Schema.Array(
     Schema.Struct({ zone: Text, onDemandPrice: Schema.optionalKey(Amount), spotPrice: Schema.optionalKey(Amount) }),
   ),

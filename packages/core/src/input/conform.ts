@@ -126,6 +126,7 @@ function reportUnknownKeys(
 }
 
 function readUnion(ast: SchemaAST.Union, input: unknown, walk: Walk): unknown {
+  if (membersOf(ast).some((member) => SchemaAST.isLiteral(member) && member.literal === input)) return input
   const members = membersOf(ast).filter((member) => sameKind(member, input))
   if (members.length > 1 && isRecord(input)) return readOneOf(members.filter(SchemaAST.isObjects), input, walk)
   if (members[0] && (isRecord(input) || Array.isArray(input))) return read(members[0], input, walk)

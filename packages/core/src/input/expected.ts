@@ -3,9 +3,13 @@ import * as SchemaAST from "effect/SchemaAST"
 import { nearest } from "./nearest.ts"
 import { isRecord, listWords, show } from "./values.ts"
 
+const opened = new WeakMap<SchemaAST.AST, readonly SchemaAST.AST[]>()
+
 /** A union's members, with nested unions opened. Any other schema is its own only member. */
-export const membersOf = (ast: SchemaAST.AST): readonly SchemaAST.AST[] =>
-  SchemaAST.isUnion(ast) ? ast.types.flatMap(membersOf) : [ast]
+export function membersOf(ast: SchemaAST.AST): readonly SchemaAST.AST[] {
+  if (!opened.has(ast)) opened.set(ast, SchemaAST.isUnion(ast) ? ast.types.flatMap(membersOf) : [ast])
+  return opened.get(ast)!
+}
 
 export const keysOf = (ast: SchemaAST.Objects): string[] => ast.propertySignatures.map(({ name }) => String(name))
 

@@ -1,5 +1,9 @@
-/** Letter case and separators never tell two keywords apart. */
-export const fold = (word: string): string => word.toLowerCase().replaceAll(/[-_\s]/gu, "")
+/** Letter case, letter width and separators never tell two keywords apart. */
+export const fold = (word: string): string =>
+  word
+    .normalize("NFKC")
+    .toLowerCase()
+    .replaceAll(/[-_\s]/gu, "")
 
 /** The candidate that `word` is most likely a slip for, if any is close enough to suggest. */
 export function nearest(word: string, candidates: Iterable<string>): string | undefined {

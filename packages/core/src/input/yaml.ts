@@ -45,6 +45,9 @@ function explain(error: Yaml.YAMLError, text: string): Unreadable {
   const [offset] = error.pos
   const line = lineAt(text, offset)
   if (error.code === "TAB_AS_INDENT") return new Unreadable("a tab is used to indent; YAML allows only spaces", line)
+  const source = text.split("\n", line).at(-1) ?? ""
+  if (source.startsWith("```")) return new Unreadable("this is a Markdown code fence; remove the ``` lines", line)
+  if (source.includes("\u00a0")) return new Unreadable("a no-break space, as from a web page; retype the spaces", line)
   const atEnd = offset >= text.trimEnd().length
   const hint = atEnd ? "; the file may be cut short" : ""
   return new Unreadable(`this is not valid YAML: ${printable(error.message.slice(0, 200))}${hint}`, line)

@@ -76,8 +76,13 @@ function byId<A extends { readonly id: string }>(items: readonly A[]): Map<strin
   return map
 }
 
-/** What a listing says about a group's progress counts only if it has caught up with the group's targets. */
-function freshPart(listed: Group | undefined, { targets }: Pick<Group, "targets">): Pick<Group, "stuck" | "fulfilled"> {
+/** What a listing says about a group's progress counts only if it has caught up with the group's targets and pools. */
+function freshPart(
+  listed: Group | undefined,
+  { targets, pools }: Pick<Group, "targets" | "pools">,
+): Pick<Group, "stuck" | "fulfilled"> {
   if (!listed || MARKETS.some((market) => listed.targets[market] !== targets[market])) return { stuck: [] }
+  const listedPools = new Set(listed.pools.map(({ type, zone, subnet }) => `${type} ${zone} ${subnet}`))
+  if (!pools.every(({ type, zone, subnet }) => listedPools.has(`${type} ${zone} ${subnet}`))) return { stuck: [] }
   return { stuck: listed.stuck, ...(listed.fulfilled && { fulfilled: listed.fulfilled }) }
 }

@@ -20,6 +20,14 @@ const POOL_LABELS: readonly (readonly [key: string, provider: ProviderName])[] =
 ]
 const ID_SCHEMES: readonly ProviderName[] = ["aws", "gce", "azure"]
 
+interface Loose {
+  readonly kind?: unknown
+  readonly items?: unknown
+  readonly metadata?: { readonly name?: unknown }
+  readonly spec?: { readonly containers?: unknown }
+  readonly status?: { readonly capacity?: { readonly cpu?: unknown } }
+}
+
 interface Found {
   readonly kind: string
   readonly object: unknown
@@ -71,17 +79,13 @@ function flatten(value: unknown, listKind: string | undefined, path: string): Fo
       "InvalidSpec",
       `${path || "It"} is not a Kubernetes object. Use \`kubectl get nodes -o json\`.`,
     )
-  const object = value as {
-    kind?: unknown
-    items?: unknown
-    metadata?: { name?: unknown }
-    spec?: { containers?: unknown }
-  }
-  const own = typeof object.kind === "string" ? object.kind : undefined
-  if (own?.endsWith("List") || (!own && "items" in object))
-    return flatten(object.items ?? [], own?.slice(0, -4) || undefined, path ? `${path}.items` : "items")
+  const object = value as Loose
+  const own = (typeof object.kind === "string" && object.kind) || undefined
+  if (own?.endsWith("List") || "items" in object)
+    return flatten(object.items ?? [], own?.match(/^(.+)List$/)?.[1], path ? `${path}.items` : "items")
   if (!own && !path && !object.metadata) return []
-  const kind = own ?? listKind ?? (object.spec?.containers ? "Pod" : "Node")
+  // The shape outranks the label, so that a mistyped kind never drops a node or a pod.
+  const kind = object.status?.capacity?.cpu ? "Node" : object.spec?.containers ? "Pod" : (own ?? listKind ?? "Node")
   const name = object.metadata?.name
   return [{ kind, object, subject: typeof name === "string" ? `${kind} ${JSON.stringify(name)}` : path || kind }]
 }

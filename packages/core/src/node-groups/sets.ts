@@ -3,6 +3,7 @@ import { FleetkitError } from "../errors.ts"
 import type { NearMiss, NodeGroup, NodeGroupExplanation, NodeGroupListing, SimilarNodeGroups } from "./types.ts"
 
 const INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+const FROM_TYPE = new Set(["cpu", "memory", "nvidia.com/gpu", "kubernetes.io/arch"])
 /** How many sets each set is compared with for its near miss, which keeps that search linear. */
 const NEIGHBOURS = 12
 
@@ -47,9 +48,10 @@ export function similarNodeGroups(
 
 export function nearMiss(a: NodeGroup, b: NodeGroup, options: SimilarityOptions): NearMiss {
   const { differences, fix } = compareNodes(a.template, b.template, options)
-  // Ignoring the type would only seem to help, where its cpu and memory were never compared.
-  const blind = (a.unknownResources || b.unknownResources) && fix?.extraIgnoredLabels?.includes(INSTANCE_TYPE)
-  return { a: a.id, b: b.id, differences, ...(fix && !blind && { fix }) }
+  const isBlind = (a.unknownResources || b.unknownResources) && differences.some(({ key }) => key === INSTANCE_TYPE)
+  // What follows from an unknown type is not a known difference, and ignoring the type would only seem to help.
+  if (isBlind) return { a: a.id, b: b.id, differences: differences.filter(({ key }) => !FROM_TYPE.has(key)) }
+  return { a: a.id, b: b.id, differences, ...(fix && { fix }) }
 }
 
 export const byId = (a: { id: string }, b: { id: string }): number => (a.id < b.id ? -1 : a.id > b.id ? 1 : 0)

@@ -30,22 +30,26 @@ export const nodeGroupRules: readonly Rule[] = [
       const namePrefix = s.newName()
       const full = await addGroup(s, 1, `${namePrefix}-a`)
       const empty = await addGroup(s, 0, `${namePrefix}-b`, s.pools.at(-1))
-      const { discover, similarity } = s.driver.nodeGroups
-      const listing = await s.run(discover({ namePrefix }))
+      const port = s.driver.nodeGroups
+      const listing = await s.run(port.discover({ namePrefix }))
       const { groups } = listing
       const [a, b] = [full, empty].map((id) => groups.find((group) => group.id === id))
       assert.ok(a && b && groups.length === 2, "The prefix does not select exactly the two groups.")
       assert.deepEqual([a.size, b.size, a.zones, b.template.labels?.["role"]], [1, 0, [s.pool.zone], "web"])
       assert.ok(b.template.capacity?.["memory"], "The empty group's template has no memory.")
-      assert.deepEqual(explainNodeGroups(listing, { provider: similarity }).nearMisses, [])
+      assert.deepEqual(explainNodeGroups(listing, { provider: port.similarity }).nearMisses, [])
 
-      assert.deepEqual(idsOf((await s.run(discover({ tags: { check: s.fleet } }))).groups), idsOf(groups))
+      assert.deepEqual(idsOf((await s.run(port.discover({ tags: { check: s.fleet } }))).groups), idsOf(groups))
       for (const selector of [
         { tags: { check: "check-*" } },
         { namePrefix, tags: { check: "other" } },
         { names: [namePrefix] },
       ])
-        assert.deepEqual((await s.run(discover(selector))).groups, [], `${JSON.stringify(selector)} selects a group.`)
+        assert.deepEqual(
+          (await s.run(port.discover(selector))).groups,
+          [],
+          `${JSON.stringify(selector)} selects a group.`,
+        )
     },
   },
   {
