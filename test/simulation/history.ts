@@ -73,14 +73,18 @@ class History {
     const [stage, dice] = [this.#stage, this.#dice]
     const launch = (request: Request): ReturnType<Stage["run"]> =>
       stage.run(request, dice.chance(this.#killRate) ? { lifespan: dice.between(1, 10) } : {})
-    const first = launch(this.#nextRequest())
     if (dice.chance(0.15)) {
-      stage.reached.add("a second writer")
-      await stage.clock.sleep(dice.pick([0, 0, 300, 5000]))
-      await launch(this.#nextRequest())
+      // Calls that take no time would rarely overlap.
+      stage.latencyMs = 200
+      const first = launch(this.#nextRequest())
+      await stage.clock.sleep(dice.pick([0, 150, 400, 800]))
+      if ((await launch(this.#nextRequest())).raced) stage.reached.add("a second writer")
+      await first
+      stage.latencyMs = 0
+      return
     }
-    const run = await first
-    if (run.request.kind !== "destroy" || run.raced || reportOf(run)?.kept.length !== 0 || dice.chance(0.5)) return
+    const run = await launch(this.#nextRequest())
+    if (run.request.kind !== "destroy" || reportOf(run)?.kept.length !== 0 || dice.chance(0.5)) return
     this.#spec = newSpec(dice, stage.region)
     this.#jobs.clear()
     this.#savedPlan = undefined

@@ -33,6 +33,8 @@ export class Stage {
   journal: Journal = memoryJournal()
   /** The share of calls that are held up on their way. */
   stallRate = 0
+  /** The longest that any other call takes. */
+  latencyMs = 0
   ledger!: Ledger
   readonly #seed: number
   readonly #sloppy: boolean
@@ -52,7 +54,10 @@ export class Stage {
     this.note(`${this.region.style} cloud`, { ...scenario, machines: undefined, sloppy: this.#sloppy })
     const stalls = new Dice(seed, "stalls")
     this.simulator.onCall({
-      before: () => (stalls.chance(this.stallRate) ? this.#stall(stalls.below(LONGEST_STALL_MS)) : undefined),
+      before: () => {
+        const longestMs = stalls.chance(this.stallRate) ? LONGEST_STALL_MS : this.latencyMs
+        return longestMs > 0 ? this.#stall(stalls.below(longestMs)) : undefined
+      },
       after: ({ action, outcome, fault, write, params }) => {
         if (fault) this.reached.add(`fault: ${fault}`)
         if (verbose && write) this.note(`    ${action} ${fault ?? outcome}`, params)

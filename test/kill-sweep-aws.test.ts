@@ -1,0 +1,3 @@
+import { describeSweep } from "./kill-sweep/sweep.ts"
+
+await describeSweep("aws")
