@@ -1,0 +1,29 @@
+import type { FleetkitOptions } from "fleetkit"
+import { aws, s3Journal } from "fleetkit/aws"
+
+const OWNER = "ci"
+
+/** Your own account, with the AWS SDK's usual credentials. */
+export function realCloud(): FleetkitOptions {
+  const region = required("AWS_REGION")
+  // In a bucket, the journal outlives this process and its disk, and every replica shares it.
+  const journal = s3Journal({ bucket: required("JOURNAL_BUCKET"), prefix: "fleetkit", region })
+  return { driver: aws({ region }), owner: OWNER, journal }
+}
+
+/** The same driver and SDK, pointed at a simulated account on loopback. */
+export async function simulatedCloud() {
+  const { createSimulator } = await import("fleetkit/testing")
+  // With no spot machines to be had, runners fall back to on-demand.
+  const simulator = createSimulator({ scenario: { stock: [{ market: "spot", count: 0 }] } })
+  const { endpoint, close } = await simulator.serve()
+  const credentials = { accessKeyId: "fake", secretAccessKey: "fake" }
+  const driver = aws({ region: "us-east-1", endpoint, credentials, readLagSeconds: 0 })
+  return { options: { driver, owner: OWNER }, simulator, close }
+}
+
+function required(name: string): string {
+  const value = process.env[name]
+  if (!value) throw new Error(`--live needs the environment variable ${name}.`)
+  return value
+}

@@ -1,0 +1,37 @@
+import { createFleetkit, type Fleetkit, folderJournal } from "fleetkit"
+import { gcp } from "fleetkit/gcp"
+
+const OWNER = "platform"
+
+export interface Cloud {
+  readonly kit: Fleetkit
+  close?(): Promise<void>
+}
+
+/** Your own project. */
+export function realCloud(): Cloud {
+  const driver = gcp({
+    project: required("GOOGLE_CLOUD_PROJECT"),
+    region: required("GOOGLE_CLOUD_REGION"),
+    // When these are not set: Application Default Credentials, and Google's own endpoint.
+    accessToken: process.env.GOOGLE_OAUTH_ACCESS_TOKEN,
+    endpoint: process.env.COMPUTE_ENDPOINT,
+  })
+  // A folder protects runs from this computer. Use gcsJournal if they can come from several.
+  return { kit: createFleetkit({ driver, owner: OWNER, journal: folderJournal(".journal") }) }
+}
+
+/** The same driver and SDK, pointed at a simulated project on loopback. */
+export async function simulatedCloud(): Promise<Cloud> {
+  const { createSimulator } = await import("fleetkit/testing")
+  const simulator = createSimulator({ scenario: { startSeconds: 1 } })
+  const { endpoint, close } = await simulator.serve()
+  const driver = gcp({ project: "demo", region: "us-central1", endpoint, accessToken: "fake", readLagSeconds: 0 })
+  return { kit: createFleetkit({ driver, owner: OWNER }), close }
+}
+
+function required(name: string): string {
+  const value = process.env[name]
+  if (!value) throw new Error(`--live needs the environment variable ${name}.`)
+  return value
+}

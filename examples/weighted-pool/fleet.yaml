@@ -1,0 +1,12 @@
+# yaml-language-server: $schema=node_modules/fleetkit/fleet.schema.json
+name: pool
+capacity: { total: 256, onDemand: 64, default: spot }
+# Each weight is the machine's share of the total: here, its vCPUs.
+machines:
+  - { type: m6i.4xlarge, weight: 16 }
+  - { type: m6a.4xlarge, weight: 16 }
+  - { type: m6i.8xlarge, weight: 32 }
+  - { type: m6a.8xlarge, weight: 32 }
+spot: { fallback: on-demand }
+limits: { maxNodes: 20, maxRemovals: 4 }
+aws: { launchTemplate: { name: base } }
