@@ -1,0 +1,52 @@
+import { type Catalog, createFleetkit, type FleetkitOptions, memoryJournal } from "@fleetkit/core"
+import { createSimulator, memoryDriver, type Scenario, virtualClock } from "@fleetkit/testing"
+
+export const STYLES = ["weighted", "counted"] as const
+export const MODES = ["instant", "maintain"] as const
+
+interface TypeSketch {
+  name: string
+  vcpu: number
+  onDemand?: number
+  spot?: number
+  zones?: readonly string[]
+}
+
+/** A region of made-up types, sold in every zone unless they say otherwise. */
+export function sketchCatalog(style: (typeof STYLES)[number], zones: readonly string[], types: readonly TypeSketch[]) {
+  return {
+    provider: style === "weighted" ? "aws" : "gcp",
+    region: style === "weighted" ? "us-east-1" : "us-central1",
+    asOf: "2026-01-01",
+    zones: zones.map((name) => ({ name })),
+    machineTypes: types.map(({ name, vcpu, onDemand, spot, zones: sold = zones }) => ({
+      name,
+      vcpu,
+      memoryMiB: vcpu * 4096,
+      arch: "x86_64" as const,
+      offerings: sold.map((zone) => ({
+        zone,
+        ...(onDemand !== undefined && { onDemandPrice: onDemand }),
+        ...(spot !== undefined && { spotPrice: spot }),
+      })),
+    })),
+  } satisfies Catalog
+}
+
+/** A simulated account behind the memory driver, for tests of core that need no wire. */
+export function memoryAccount(style: (typeof STYLES)[number], catalog?: Catalog, scenario: Scenario = {}) {
+  const clock = virtualClock()
+  const sim = createSimulator({ clock, scenario, catalogs: catalog ? [catalog as never] : [] })
+  const journal = memoryJournal()
+  const connect = (options: Partial<FleetkitOptions> = {}) =>
+    createFleetkit({ driver: memoryDriver(sim, { style }), owner: "team", journal, clock, ...options })
+  return {
+    sim,
+    clock,
+    journal,
+    connect,
+    kit: connect(),
+    live: () => sim.truth.machines().filter(({ origin, state }) => origin === "api" && state !== "terminating"),
+    writes: () => sim.calls.filter(({ write }) => write).length,
+  }
+}
