@@ -60,14 +60,19 @@ export interface Growth {
 /** Requirements match far more types than one request should carry. The rest are held back for a later round. */
 const TYPES_FROM_REQUIREMENTS = 30
 const DEAREST_ALTERNATIVE = 2
+/** One pool can be far cheaper than the rest, and a request that holds it alone is easily refused. */
+const FEWEST_ALTERNATIVES = 10
 
 /** The best of `offers`, which are sorted best first, that are worth sending together. */
 export function shortlist({ spec }: Blueprint, offers: readonly Offer[], most: number): Offer[] {
   const [best] = offers
   if (!best || isList(spec.machines)) return offers.slice(0, most)
   const unitPrice = ({ price, weight }: Offer): number => (price ?? Infinity) / weight
-  const near = offers.filter((offer) => best.tier > 0 || unitPrice(offer) <= DEAREST_ALTERNATIVE * unitPrice(best))
-  const zones = new Set(near.map(({ zone }) => zone)).size
+  const zones = new Set(offers.map(({ zone }) => zone)).size
+  const near = offers.filter(
+    (offer, rank) =>
+      best.tier > 0 || rank < FEWEST_ALTERNATIVES * zones || unitPrice(offer) <= DEAREST_ALTERNATIVE * unitPrice(best),
+  )
   return near.slice(0, Math.min(most, TYPES_FROM_REQUIREMENTS * zones))
 }
 

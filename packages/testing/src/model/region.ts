@@ -92,10 +92,13 @@ export class Region {
   reservationsFor(request: LaunchRequest): Reservation[] {
     const { reservation: wanted = "open" } = request
     if (request.market === "spot" || wanted === "none" || this.reservations.size === 0) return []
+    // EC2 matches a reservation outside any group to a cluster group's member. Compute Engine needs the same policy.
+    const joins = request.placementGroup === undefined ? undefined : this.placementGroups.get(request.placementGroup)
+    const takesUnplaced = joins?.cloud === "aws" && joins.strategy === "cluster"
     return this.reservations.values().filter((each) => {
       const allowed =
         typeof wanted === "string" ? !each.targeted : wanted.includes(each.id) || wanted.includes(each.name)
-      const placed = each.placementGroup === request.placementGroup
+      const placed = each.placementGroup === request.placementGroup || (takesUnplaced && !each.placementGroup)
       return allowed && placed && each.type === request.type && each.zone === request.zone && this.freeSlots(each) > 0
     })
   }
