@@ -1,0 +1,44 @@
+// Installs Fleetkit into empty projects, in each way that docs/installing.md gives, and uses it there.
+// Arguments pick installs by name: `npm run installs -- git`.
+import assert from "node:assert/strict"
+import { mkdtempSync, rmSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { pathToFileURL } from "node:url"
+import { checkOnCloud, checkWithoutSdk } from "./installs/checks.ts"
+import { emptyProject, root, run } from "./installs/project.ts"
+import { checkTarballs, packUmbrella, packWorkspaces } from "./installs/tarballs.ts"
+
+const scratch = mkdtempSync(join(tmpdir(), "fleetkit-installs-"))
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }))
+
+function once<A>(make: () => A): () => A {
+  let made: A | undefined
+  return () => (made ??= make())
+}
+
+const umbrella = once(() => packUmbrella(scratch))
+const workspaces = once(() => packWorkspaces(scratch))
+// This one installs the last commit, and the others the working tree.
+const gitUrl = (): string => `git+${pathToFileURL(root).href}#${run(root, "git", "rev-parse", "HEAD").trim()}`
+
+const installs: Record<string, () => void> = {
+  "publint and attw on every tarball": () => checkTarballs(umbrella(), workspaces()),
+  "root tarball, global, no SDK": () => checkWithoutSdk(join(scratch, "global"), umbrella()),
+  "root tarball, AWS": () => checkOnCloud(emptyProject(scratch, "aws", [umbrella()])),
+  "root tarball, Google Cloud": () => checkOnCloud(emptyProject(scratch, "gcp", [umbrella()])),
+  "workspace tarballs, AWS": () => checkOnCloud(emptyProject(scratch, "aws", workspaces())),
+  "workspace tarballs, Google Cloud": () => checkOnCloud(emptyProject(scratch, "gcp", workspaces())),
+  "git URL, AWS": () => checkOnCloud(emptyProject(scratch, "aws", [gitUrl()])),
+}
+
+const wanted = process.argv.slice(2)
+const chosen = Object.entries(installs).filter(([name]) => !wanted.length || wanted.some((part) => name.includes(part)))
+assert.ok(chosen.length > 0, `No install has that name. They are:\n${Object.keys(installs).join("\n")}`)
+
+for (const [name, check] of chosen) {
+  const started = performance.now()
+  console.log(name)
+  check()
+  console.log(`  passed in ${Math.round((performance.now() - started) / 1000)} s`)
+}
