@@ -5,8 +5,8 @@ import { allocatedBytes } from "./support/memory.ts"
 import { loadHighs, type Peer, yalps } from "./support/mix-peers.ts"
 import { offeringsOf } from "./support/mix-problems.ts"
 import { seededRandom } from "./support/random.ts"
-import { atMost, type Comparison, fasterBy, formatBytes, type Row, runIfMain } from "./support/table.ts"
-import { geometricMean, median, time, timeOnce } from "./support/timing.ts"
+import { atMost, type Comparison, fasterBy, formatBytes, formatCount as count, type Row } from "./support/table.ts"
+import { geometricMean, median, time, timeInTurn, timeOnce } from "./support/timing.ts"
 
 interface Problem {
   readonly name: string
@@ -17,8 +17,6 @@ interface Problem {
 /** Peers measure their limits on the wall clock. */
 const PEER_LIMITS_MS = { highs: 4000, yalps: 1000 }
 const MARKETS = { "on-demand": "onDemandPrice", spot: "spotPrice" } as const
-
-const count = (value: number): string => value.toLocaleString("en-US")
 
 function* problemsOf(types: readonly MachineType[]): Generator<Problem> {
   for (const size of [500, 1500, 5000]) {
@@ -66,33 +64,41 @@ async function againstSolvers(types: readonly MachineType[]): Promise<Row[]> {
   return [...results.map((result) => fasterBy(result, 10)), fasterBy(mean, 100)]
 }
 
+/** Each unit's small target. 2,881 MiB is less than one machine and leaves nothing to search, so that one is in GiB. */
+const UNITS: Record<string, { weightOf(type: MachineType): number; small: number; smallName: string }> = {
+  vCPUs: { weightOf: (type) => type.vcpu, small: 2881, smallName: "2,881" },
+  MiB: { weightOf: (type) => type.memoryMiB, small: 2881 * 1024, smallName: "2,881 GiB" },
+  "thirds of a vCPU": { weightOf: (type) => type.vcpu / 3, small: 2881, smallName: "2,881" },
+}
+const NEIGHBOURS = 16
+
 /** Work depends on what a target leaves over after whole machines, so each size is a run of neighbouring targets. */
-function againstSmallTargets(types: readonly MachineType[]): Row[] {
-  const units: Record<string, (type: MachineType) => number> = {
-    vCPU: (type) => type.vcpu,
-    MiB: (type) => type.memoryMiB,
-    "thirds of a vCPU": (type) => type.vcpu / 3,
-  }
-  return Object.entries(units).flatMap(([unit, weightOf]) => {
+async function againstSmallTargets(types: readonly MachineType[]): Promise<Row[]> {
+  const rows: Row[] = []
+  for (const [unit, { weightOf, small, smallName }] of Object.entries(UNITS)) {
     const offerings = offeringsOf(types, { size: 5000, price: "onDemandPrice", weightOf })
-    const measure = (first: number) => {
-      const runs = Array.from({ length: 8 }, (_, n) => () => cheapestMix(offerings, first + 13 * n))
-      const { ms } = time(() => runs.map((run) => run()), { warmUpMs: 200 })
-      return { ms: ms / runs.length, bytes: median(runs.map(allocatedBytes)) }
+    const stride = Math.round((13 * small) / 2881)
+    const sizes = [small, 1e9, 1e12].map((first) => () => {
+      for (let n = 0; n < NEIGHBOURS; n++) cheapestMix(offerings, first + stride * n)
+    })
+    const ms = await timeInTurn(sizes, { rounds: 15, runs: 3 })
+    const bytes: number[] = []
+    for (const size of sizes) bytes.push(await allocatedBytes(size))
+
+    for (const [size, target] of [
+      [1, "10^9"],
+      [2, "10^12"],
+    ] as const) {
+      const compare = (figure: string, totals: readonly number[]): Comparison => ({
+        work: `cheapestMix: target ${target} in ${unit}, ${figure}`,
+        ours: totals[size]! / NEIGHBOURS,
+        peer: totals[0]! / NEIGHBOURS,
+        peerName: `at ${smallName}`,
+      })
+      rows.push(atMost(compare("time", ms), 2), atMost({ ...compare("memory", bytes), format: formatBytes }, 2))
     }
-    // Both sizes run first, so that neither pays for recompiling the code that the other shaped.
-    for (const first of [1e9, 2881]) measure(first)
-    const large = measure(1e9)
-    const against = (first: number, times?: number): Row[] => {
-      const [small, work, peerName] = [measure(first), `cheapestMix: target 10^9 in ${unit}`, `at ${count(first)}`]
-      return [
-        atMost({ work: `${work}, time`, ours: large.ms, peer: small.ms, peerName }, times),
-        atMost({ work: `${work}, memory`, ours: large.bytes, peer: small.bytes, peerName, format: formatBytes }, times),
-      ]
-    }
-    // 2,881 MiB is less than one machine, which leaves nothing to search. 2,881 GiB is the comparable problem.
-    return unit === "MiB" ? [...against(2881), ...against(2881 * 1024, 2)] : against(2881, 2)
-  })
+  }
+  return rows
 }
 
 /** Subset sum over weights with no common measure: no bound helps, so only the budget ends it. */
@@ -115,10 +121,7 @@ function spreading(types: readonly MachineType[]): Row {
 
 /** Measures the mix solver against general solvers, and against itself as the target grows. */
 export async function benchMix(): Promise<Row[]> {
-  const { source, machineTypes } = loadCatalog()
-  console.log(`The mix benchmarks use ${source}. Times are CPU time.`)
-  const againstItself = [...againstSmallTargets(machineTypes), spreading(machineTypes), refusal()]
+  const { machineTypes } = loadCatalog()
+  const againstItself = [...(await againstSmallTargets(machineTypes)), spreading(machineTypes), refusal()]
   return [...(await againstSolvers(machineTypes)), ...againstItself]
 }
-
-await runIfMain(import.meta.url, benchMix)

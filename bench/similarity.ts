@@ -5,7 +5,7 @@ import { hasShared, sharedPath } from "../test/support/shared.ts"
 import { retainedBytes } from "./support/memory.ts"
 import { pairwise } from "./support/pairwise.ts"
 import { seededRandom } from "./support/random.ts"
-import { atMost, fasterBy, formatBytes, type Row, runIfMain } from "./support/table.ts"
+import { atMost, fasterBy, formatBytes, type Row } from "./support/table.ts"
 import { median, time, timeOnce } from "./support/timing.ts"
 
 const OPTIONS = { provider: "aws" } as const
@@ -102,7 +102,8 @@ function memoryRow(node: TemplateNode): Row {
   return atMost({ work, ours: all!, peer: few!, peerName: "at 1,000", format: formatBytes }, 15)
 }
 
-export async function benchSimilarity(): Promise<Row[]> {
+/** Measures the similarity index against parsing its input, and against a pairwise loop. */
+export function benchSimilarity(): Row[] {
   const read = (name: string): string => readFileSync(sharedPath(`vectors/${name}`), "utf8")
   const text = hasShared ? read("groups-1000.json") : JSON.stringify(synthetic(1000))
   const nodes = parse(text)
@@ -127,5 +128,3 @@ export async function benchSimilarity(): Promise<Row[]> {
     memory,
   ]
 }
-
-await runIfMain(import.meta.url, benchSimilarity)

@@ -56,5 +56,9 @@ export function loadCatalog(): BenchCatalog {
     ? readFileSync(sharedPath("data/catalogs/aws-us-east-1.json"), "utf8")
     : JSON.stringify(syntheticCatalog())
   const { machineTypes } = JSON.parse(text) as Pick<BenchCatalog, "machineTypes">
-  return { source: hasShared ? "the real us-east-1 catalog" : "a seeded synthetic catalog", text, machineTypes }
+  return {
+    source: hasShared ? "the real us-east-1 catalog" : "a seeded synthetic catalog, as the real one is absent",
+    text,
+    machineTypes,
+  }
 }

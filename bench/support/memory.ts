@@ -1,4 +1,4 @@
-import { setFlagsFromString } from "node:v8"
+import { GCProfiler, setFlagsFromString } from "node:v8"
 import { runInNewContext } from "node:vm"
 
 setFlagsFromString("--expose-gc")
@@ -18,10 +18,18 @@ export function retainedBytes<A>(work: () => A): { readonly value: A; readonly b
   return { value, bytes: bytesInUse() - before }
 }
 
-/** The bytes that one run allocates, garbage included. Only for work too small to cause a collection. */
-export function allocatedBytes(work: () => unknown): number {
+/** The bytes that one run allocates, garbage included, which bounds its peak. */
+export async function allocatedBytes(work: () => unknown): Promise<number> {
+  const profiler = new GCProfiler()
   collect()
+  profiler.start()
   const before = bytesInUse()
-  work()
-  return bytesInUse() - before
+  await work()
+  const left = bytesInUse() - before
+  const collected = profiler
+    .stop()
+    .statistics.map(
+      ({ beforeGC, afterGC }) => beforeGC.heapStatistics.usedHeapSize - afterGC.heapStatistics.usedHeapSize,
+    )
+  return collected.reduce((sum, bytes) => sum + bytes, left)
 }

@@ -1,5 +1,3 @@
-import { pathToFileURL } from "node:url"
-
 /** One measurement beside its peer. */
 export interface Row {
   readonly work: string
@@ -24,6 +22,9 @@ export interface Comparison {
 }
 
 const round = (value: number): string => (value >= 100 ? value.toFixed(0) : value.toPrecision(3))
+
+/** A whole number, with commas. */
+export const formatCount = (value: number): string => value.toLocaleString("en-US")
 
 /** A duration, in the unit that suits it. */
 export function formatMs(ms: number): string {
@@ -66,15 +67,4 @@ export function formatTable(rows: readonly Row[]): string {
   return [header, widths.map((width) => "-".repeat(width)), ...body]
     .map((line) => `| ${line.map((cell, column) => cell.padEnd(widths[column]!)).join(" | ")} |`)
     .join("\n")
-}
-
-/** Prints the rows, and makes the process fail if one missed its target. */
-export function printTable(rows: readonly Row[]): void {
-  console.log(formatTable(rows))
-  if (rows.some((row) => !row.met)) process.exitCode = 1
-}
-
-/** Runs a benchmark if its module, given as `import.meta.url`, is the one that was started. */
-export async function runIfMain(moduleUrl: string, bench: () => Promise<Row[]>): Promise<void> {
-  if (process.argv[1] && moduleUrl === pathToFileURL(process.argv[1]).href) printTable(await bench())
 }

@@ -53,19 +53,20 @@ export function time<A>(work: () => A, { samples = 5, batchMs = 10, warmUpMs = 5
 }
 
 /**
- * The median time of asynchronous work, after one unmeasured run. For work in another process, pass
- * `() => performance.now()` as the clock.
+ * The CPU time of one run of each piece of work, in its best batch of `runs`. The pieces take turns, so that all meet
+ * the same load on the machine.
  */
-export async function timeAsync<A>(
-  work: () => Promise<A>,
-  { samples = 5, clock = cpuNow }: { readonly samples?: number; readonly clock?: () => number } = {},
-): Promise<Timed<A>> {
-  let value = await work()
-  const times: number[] = []
-  while (times.length < samples) {
-    const start = clock()
-    value = await work()
-    times.push(clock() - start)
+export async function timeInTurn(
+  works: readonly (() => unknown)[],
+  { rounds, runs = 1 }: { readonly rounds: number; readonly runs?: number },
+): Promise<number[]> {
+  const best = works.map(() => Infinity)
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, work] of works.entries()) {
+      const start = cpuNow()
+      for (let run = 0; run < runs; run++) await work()
+      best[index] = Math.min(best[index]!, (cpuNow() - start) / runs)
+    }
   }
-  return { value, ms: median(times) }
+  return best
 }

@@ -1,5 +1,0 @@
-export * from "./catalog.ts"
-export * from "./memory.ts"
-export * from "./random.ts"
-export * from "./table.ts"
-export * from "./timing.ts"
