@@ -1,22 +1,25 @@
 // Writes the report of each public module's signatures to api/, from the build. With --check it only compares them.
 import { mkdirSync } from "node:fs"
 import { resolve } from "node:path"
-import { Extractor, ExtractorConfig, ExtractorLogLevel } from "@microsoft/api-extractor"
+import { CompilerState, Extractor, ExtractorConfig, ExtractorLogLevel } from "@microsoft/api-extractor"
 import { subpaths } from "./subpaths.ts"
 
 const check = process.argv.includes("--check")
+const declarationsOf = (name: string): string => resolve(`dist/${name}.d.ts`)
+const tsconfig = {
+  compilerOptions: { module: "nodenext", target: "es2023", lib: ["es2023"], types: ["node"], strict: true },
+  files: subpaths.map(({ name }) => declarationsOf(name)),
+}
 const ignored = { default: { logLevel: ExtractorLogLevel.None } }
-mkdirSync("api", { recursive: true })
 
-for (const { name, specifier } of subpaths) {
-  const compilerOptions = { module: "nodenext", target: "es2023", strict: true, types: [] }
-  const config = ExtractorConfig.prepare({
+const configOf = (name: string): ExtractorConfig =>
+  ExtractorConfig.prepare({
     configObjectFullPath: undefined,
     packageJsonFullPath: resolve("package.json"),
     configObject: {
       projectFolder: resolve(),
-      mainEntryPointFilePath: resolve(`dist/${name}.d.ts`),
-      compiler: { overrideTsconfig: { compilerOptions, files: [`dist/${name}.d.ts`] }, skipLibCheck: true },
+      mainEntryPointFilePath: declarationsOf(name),
+      compiler: { overrideTsconfig: tsconfig, skipLibCheck: true },
       newlineKind: "lf",
       apiReport: {
         enabled: true,
@@ -32,7 +35,20 @@ for (const { name, specifier } of subpaths) {
       },
     },
   })
-  if (Extractor.invoke(config, { localBuild: !check, printApiReportDiff: check }).succeeded) continue
+
+mkdirSync("api", { recursive: true })
+const compilerState = CompilerState.create(configOf("index"))
+
+for (const { name, specifier } of subpaths) {
+  const { succeeded } = Extractor.invoke(configOf(name), {
+    compilerState,
+    localBuild: !check,
+    printApiReportDiff: check,
+    messageCallback: (message) => {
+      message.handled = ["console-preamble", "console-api-report-not-copied"].includes(message.messageId)
+    },
+  })
+  if (succeeded) continue
   console.error(`${specifier} does not match api/${name}.api.md. If the change is meant, run: npm run api`)
   process.exitCode = 1
 }
