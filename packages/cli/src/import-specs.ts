@@ -12,6 +12,15 @@ export interface ImportOptions {
  * keeps the source's defaults, lists every setting that it could not carry, and calls no cloud.
  *
  * @throws A `FleetkitError` that names the cause, if nothing can be imported.
+ *
+ * @example
+ * ```ts
+ * import { readFile } from "node:fs/promises"
+ * import { importSpecs } from "fleetkit"
+ *
+ * const { fleets, notes } = await importSpecs(await readFile("create-fleet.json"))
+ * console.log(fleets[0]?.spec, notes)
+ * ```
  */
 export async function importSpecs(text: string | Uint8Array, options: ImportOptions = {}): Promise<ImportResult> {
   const { fileName } = options

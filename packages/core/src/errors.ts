@@ -44,7 +44,21 @@ export interface ErrorDetails {
   readonly cause?: unknown
 }
 
-/** Every failure of Fleetkit. Branch on {@link FleetkitError.tag}. */
+/**
+ * Every failure of Fleetkit. Branch on {@link FleetkitError.tag}.
+ *
+ * @example
+ * ```ts
+ * import { FleetkitError, readSpec } from "fleetkit"
+ *
+ * try {
+ *   await readSpec("pool.yaml")
+ * } catch (error) {
+ *   if (!(error instanceof FleetkitError) || error.tag !== "InvalidSpec") throw error
+ *   console.table(error.problems)
+ * }
+ * ```
+ */
 export class FleetkitError extends Error {
   /** Always `"FleetkitError"`. */
   override readonly name: "FleetkitError" = "FleetkitError"

@@ -29,6 +29,17 @@ export interface BalancedSize {
 /**
  * Adds nodes to the smallest groups that have room, as Cluster Autoscaler does, and returns the groups that grew.
  * Nodes beyond the total room are left out. The time taken does not depend on `newNodes`.
+ *
+ * @example
+ * ```ts
+ * import { balanceScaleUp } from "fleetkit/kernel"
+ *
+ * const groups = [
+ *   { id: "a", size: 1, maxSize: 10 },
+ *   { id: "b", size: 3, maxSize: 10 },
+ * ]
+ * balanceScaleUp(groups, 4) // [{ id: "a", newSize: 4 }, { id: "b", newSize: 4 }]
+ * ```
  */
 export function balanceScaleUp(groups: readonly GrowableGroup[], newNodes: number): BalancedSize[] {
   validate(groups, "maxSize", newNodes)

@@ -1,3 +1,8 @@
+/**
+ * The pure algorithms, with no dependencies, clock or I/O.
+ *
+ * @module fleetkit/kernel
+ */
 export {
   type BalancedSize,
   balanceScaleDown,

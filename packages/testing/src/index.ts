@@ -1,3 +1,8 @@
+/**
+ * A simulated AWS and Google Cloud, a virtual clock, and the conformance suites for drivers and journals.
+ *
+ * @module fleetkit/testing
+ */
 export { driverConformance } from "./conformance/driver-conformance.ts"
 export type { DriverCheck, DriverControls, DriverHarness } from "./conformance/harness.ts"
 export { type JournalCheck, journalConformance, type JournalHarness } from "./conformance/journal-conformance.ts"

@@ -48,7 +48,21 @@ export function worldOf(simulator: Simulator): World {
   return world
 }
 
-/** Makes a simulated cloud. A bad scenario or catalog throws `InvalidSpec`, naming the field. */
+/**
+ * Makes a simulated cloud. A bad scenario or catalog throws `InvalidSpec`, naming the field.
+ *
+ * @example
+ * ```ts
+ * import { createFleetkit } from "fleetkit"
+ * import { createSimulator, memoryDriver, virtualClock } from "fleetkit/testing"
+ *
+ * const clock = virtualClock()
+ * const simulator = createSimulator({ clock, scenario: { stock: [{ count: 3 }] } })
+ * const kit = createFleetkit({ driver: memoryDriver(simulator), owner: "ci", clock })
+ * const report = await kit.apply({ name: "pool", capacity: { total: 5 }, machines: ["m5.xlarge"] })
+ * console.log(report.shortfall, simulator.truth.machines().length) // 2 3
+ * ```
+ */
 export function createSimulator(options: SimulatorOptions = {}): Simulator {
   checkShape("simulator options", optionsSchema, options, "ignore")
   const { catalogs = [], scenario = {}, seed = 1, clock = Date } = options

@@ -16,7 +16,16 @@ export interface S3JournalOptions extends BucketOptions {
   readonly credentials?: AwsOptions["credentials"]
 }
 
-/** A journal in an S3 bucket, which protects every machine that shares it. Needs `@aws-sdk/client-s3`. */
+/**
+ * A journal in an S3 bucket, which protects every machine that shares it. Needs `@aws-sdk/client-s3`.
+ *
+ * @example
+ * ```ts
+ * import { s3Journal } from "fleetkit/aws"
+ *
+ * export const journal = s3Journal({ bucket: "acme-fleets", region: "us-east-1" })
+ * ```
+ */
 export function s3Journal(options: S3JournalOptions): Journal {
   checkOptions(options)
   const Bucket = options.bucket

@@ -21,7 +21,16 @@ export interface GcsStorage {
   bucket(name: string): unknown
 }
 
-/** A journal in a Cloud Storage bucket, which protects every machine that shares it. Needs `@google-cloud/storage`. */
+/**
+ * A journal in a Cloud Storage bucket, which protects every machine that shares it. Needs `@google-cloud/storage`.
+ *
+ * @example
+ * ```ts
+ * import { gcsJournal } from "fleetkit/gcp"
+ *
+ * export const journal = gcsJournal({ bucket: "acme-fleets" })
+ * ```
+ */
 export function gcsJournal(options: GcsJournalOptions): Journal {
   checkOptions(options)
   let bucket: Bucket | undefined

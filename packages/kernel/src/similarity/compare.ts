@@ -10,6 +10,15 @@ const INSTANCE_TYPE_LABELS = ["node.kubernetes.io/instance-type", "beta.kubernet
  * The verdict is symmetric but not transitive.
  *
  * @throws RangeError for a bad option, or a bad quantity, which it names with its node and field.
+ *
+ * @example
+ * ```ts
+ * import { compareNodes } from "fleetkit/kernel"
+ *
+ * const small = { capacity: { cpu: "4", memory: "16Gi" } }
+ * const large = { capacity: { cpu: "8", memory: "16Gi" } }
+ * compareNodes(small, large, { provider: "aws" }).similar // false
+ * ```
  */
 export function compareNodes(a: TemplateNode, b: TemplateNode, options: SimilarityOptions = {}): Comparison {
   const rules = resolveRules(options)

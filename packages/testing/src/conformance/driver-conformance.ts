@@ -22,6 +22,18 @@ const RULES: readonly Rule[] = [
 /**
  * The driver contract as checks, for any test framework or none. Run them one at a time. No check asks for more than
  * three machines, and each removes what it made, which is marked with the owner `conformance`.
+ *
+ * @example
+ * ```ts
+ * import { test } from "node:test"
+ * import { driverConformance, type DriverHarness } from "fleetkit/testing"
+ *
+ * declare const harness: DriverHarness
+ *
+ * for (const check of driverConformance(harness)) {
+ *   await test(check.name, { skip: check.skip ?? false }, () => check.run())
+ * }
+ * ```
  */
 export function driverConformance(harness: DriverHarness): DriverCheck[] {
   const { machines } = harness.spec
