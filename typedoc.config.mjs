@@ -1,13 +1,15 @@
-import { readFileSync } from "node:fs"
+import { existsSync, readdirSync, readFileSync } from "node:fs"
+import { join } from "node:path"
 
 const { exports } = JSON.parse(readFileSync("package.json", "utf8"))
+const starters = ["", ...readdirSync("examples")].map((name) => join("examples", name, "README.md")).filter(existsSync)
 
 /** @type {import("typedoc").TypeDocOptions} */
 export default {
   name: "Fleetkit",
   entryPoints: Object.values(exports).flatMap((target) => target["fleetkit-source"] ?? []),
   readme: "README.md",
-  projectDocuments: ["docs/*.md"],
+  projectDocuments: ["docs/*.md", ...starters],
   plugin: ["./scripts/docs/typedoc-manual.mjs"],
   customCss: "scripts/docs/site.css",
   out: "docs/api",
@@ -19,6 +21,7 @@ export default {
   excludeExternals: true,
   treatWarningsAsErrors: true,
   validation: { notDocumented: true, notExported: true, invalidLink: true, invalidPath: true, rewrittenLink: true },
+  packagesRequiringDocumentation: ["fleetkit", ...readdirSync("packages").map((name) => `@fleetkit/${name}`)],
   requiredToBeDocumented: [
     "Module",
     "Function",
@@ -35,6 +38,7 @@ export default {
   groupOrder: ["Documents", "Functions", "Classes", "Variables", "Interfaces", "Type Aliases", "*"],
   sort: ["documents-first", "source-order"],
   sortEntryPoints: false,
+  navigation: { includeFolders: false },
   searchInDocuments: true,
   searchInComments: true,
   headings: { readme: false, document: false },

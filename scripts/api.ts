@@ -1,8 +1,11 @@
 // Writes the report of each public module's signatures to api/, from the build. With --check it only compares them.
-import { mkdirSync } from "node:fs"
+import { mkdirSync, readFileSync } from "node:fs"
 import { resolve } from "node:path"
 import { CompilerState, Extractor, ExtractorConfig, ExtractorLogLevel } from "@microsoft/api-extractor"
 import { subpaths } from "./subpaths.ts"
+
+/** The base class of the Effect service. It has no members of Fleetkit's own. */
+const SERVICE_KEY = "FleetkitKey"
 
 const check = process.argv.includes("--check")
 const declarationsOf = (name: string): string => resolve(`dist/${name}.d.ts`)
@@ -27,7 +30,7 @@ const configOf = (name: string): ExtractorConfig =>
         reportFolder: resolve("api"),
         reportTempFolder: resolve(".cache/api"),
       },
-      // typedoc checks the comments, and that every type in a signature is exported by some module, and so reported.
+      // typedoc checks the comments.
       messages: {
         compilerMessageReporting: { default: { logLevel: ExtractorLogLevel.Error } },
         extractorMessageReporting: ignored,
@@ -38,6 +41,7 @@ const configOf = (name: string): ExtractorConfig =>
 
 mkdirSync("api", { recursive: true })
 const compilerState = CompilerState.create(configOf("index"))
+const referenced = new Set<string>()
 
 for (const { name, specifier } of subpaths) {
   const { succeeded } = Extractor.invoke(configOf(name), {
@@ -45,10 +49,19 @@ for (const { name, specifier } of subpaths) {
     localBuild: !check,
     printApiReportDiff: check,
     messageCallback: (message) => {
+      if (message.messageId === "ae-forgotten-export") referenced.add(message.text.split(/["$]/)[1] ?? "")
       message.handled = ["console-preamble", "console-api-report-not-copied"].includes(message.messageId)
     },
   })
   if (succeeded) continue
   console.error(`${specifier} does not match api/${name}.api.md. If the change is meant, run: npm run api`)
+  process.exitCode = 1
+}
+
+// A module may use another's types. One that no module exports could change with no trace in the reports.
+const reports = subpaths.map(({ name }) => readFileSync(`.cache/api/${name}.api.md`, "utf8")).join("\n")
+for (const name of referenced) {
+  if (name === SERVICE_KEY || new RegExp(`^(export )?\\w+ ${name}\\b`, "m").test(reports)) continue
+  console.error(`${name} is in a public signature, but no module exports it.`)
   process.exitCode = 1
 }

@@ -1,23 +1,27 @@
-// A typedoc plugin. It titles the manual's pages by their first heading, and orders them as the README's table does.
+// A typedoc plugin. It titles each page by its first heading, and orders the manual as the README's table does.
 import { readFileSync } from "node:fs"
-import { Converter } from "typedoc"
+import { relative } from "node:path"
+import { Converter, ReflectionGroup } from "typedoc"
 
 /** @param {import("typedoc").Application} app */
 export function load(app) {
-  app.converter.on(
-    Converter.EVENT_RESOLVE_END,
-    ({ project }) => {
-      const rows = readFileSync(app.options.getValue("readme"), "utf8").match(/^\|.*/gm) ?? []
-      const table = rows.join("\n")
-      const rank = ({ name }) => (table.includes(`docs/${name}.md`) ? table.indexOf(`docs/${name}.md`) : table.length)
-      const pages = project.documents.toSorted((a, b) => rank(a) - rank(b))
-      for (const page of pages) page.name = /^# (.*)/.exec(readFileSync(`docs/${page.name}.md`, "utf8"))[1]
+  const afterSorting = -1000
+  app.converter.on(Converter.EVENT_RESOLVE_END, ({ project }) => arrange(project, app), afterSorting)
+}
 
-      project.documents = pages
-      project.childrenIncludingDocuments = [...pages, ...project.children]
-      for (const group of project.groups ?? []) if (group.title === "Documents") group.children = pages
-    },
-    // After typedoc's own sorting.
-    -1000,
-  )
+function arrange(project, app) {
+  const pathOf = (page) => relative(".", project.files.getReflectionPath(page))
+  const readme = readFileSync(app.options.getValue("readme"), "utf8")
+  const rows = readme.split("\n").filter((line) => line.startsWith("|"))
+  const rowOf = (page) => [...rows, pathOf(page)].findIndex((row) => row.split("|", 2).join().includes(pathOf(page)))
+  const pages = project.documents.toSorted((a, b) => rowOf(a) - rowOf(b))
+  const inFolder = (folder) => pages.filter((page) => pathOf(page).startsWith(folder))
+
+  for (const page of pages) page.name = /^# (.*)/m.exec(readFileSync(pathOf(page), "utf8"))[1].replaceAll("`", "")
+
+  const sections = { Manual: inFolder("docs"), Reference: project.children, Starters: inFolder("examples") }
+  project.childrenIncludingDocuments = Object.values(sections).flat()
+  project.groups = Object.entries(sections)
+    .filter(([, children]) => children.length > 0)
+    .map(([title, children]) => Object.assign(new ReflectionGroup(title, project), { children }))
 }
