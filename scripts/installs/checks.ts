@@ -53,7 +53,7 @@ function compile(project: Project): void {
     for (const name of ["job", cloud]) {
       const source = readFileSync(template(`${name}.ts`), "utf8")
         .replaceAll(/(?<=from ")fleetkit[^"]*/g, (umbrella) => project.specifier(umbrella))
-        .replace("./aws.ts", `./${cloud}.${format}js`)
+        .replace(`"./aws.ts"`, `"./${cloud}.${format}js"`)
       writeFileSync(join(folder, `${name}.${format}ts`), source)
     }
   }
