@@ -4,11 +4,10 @@ import { isIn } from "../view.ts"
 import { allocate, type Allocation, type Ground, type Need, unitsOf } from "./allocate.ts"
 import { type Blueprint, MAX_MACHINES } from "./blueprint.ts"
 import { growCountedGroups, sameType } from "./counted-groups.ts"
-import { isStuck } from "./group-state.ts"
 import type { Breadth, Growth, GrowthInput } from "./growth.ts"
 import type { Held, Holdings } from "./holdings.ts"
 import { growByLaunching } from "./launches.ts"
-import { brokenLimit, type Obstacle, usageOf } from "./limits.ts"
+import { type Obstacle, passedLimit, usageOf, withOrders } from "./limits.ts"
 import { bestZone, foreignMembers } from "./single-zone.ts"
 import type { Situation } from "./situation.ts"
 import type { Supply } from "./supply.ts"
@@ -38,9 +37,11 @@ const BREADTHS: readonly Breadth[] = ["wide", "same-weight", "exact"]
 /** Grows toward the needs with the widest choice of pools that the limits allow, or else as far as they allow. */
 export function grow(request: GrowRequest): Grown {
   const { blueprint, situation, holdings, needs, present } = request
-  const usage = usageOf(blueprint, present, holdings.unfilled)
+  const usage = usageOf(blueprint, present, holdings.arriving)
   const ground = groundOf(request)
   const wanted = sum(needs, ({ amount }) => amount)
+  const { maxNodes, maxHourlyUsd } = blueprint.spec.limits ?? {}
+  const isLimited = (maxNodes ?? maxHourlyUsd ?? situation.ceilingUsd) !== undefined
 
   const attempt = (minWeight: number, budget: number): Grown => {
     const rationed = ration(needs, budget)
@@ -53,20 +54,29 @@ export function grow(request: GrowRequest): Grown {
       level: ground.level,
       zoneIsFree: blueprint.shape === "any-single-zone" && request.zone === undefined,
       needs: rationed,
-      rationed: budget < wanted,
+      // Under a limit, a group is never asked for more than was checked against it.
+      rationed: budget < wanted || (isLimited && unitsOf(allocation.additions) < wanted - EPSILON),
     }
     const atBreadth = (breadth: Breadth): Grown => {
       const growth = stepsFor({ ...input, breadth })
-      const obstacle = brokenLimit(blueprint, situation.ceilingUsd, usage, growth.orders)
+      const obstacle =
+        growth.orders.length > 0
+          ? passedLimit(blueprint, situation.ceilingUsd, withOrders(usage, growth.orders))
+          : undefined
       return { ...growth, ...allocation, zones: here.zones, obstacle }
     }
     return firstClear(BREADTHS, atBreadth)
   }
 
   // The cheapest machines may be too many, where larger ones would fit.
-  const room = Math.min(blueprint.spec.limits?.maxNodes ?? Infinity, MAX_MACHINES) - usage.machines
+  const room = Math.min(maxNodes ?? Infinity, MAX_MACHINES) - usage.machines
   const cheapest = attempt(0, Infinity)
-  if (!cheapest.obstacle) return { ...cheapest, obstacle: placementObstacle(request, ground, cheapest) }
+  if (!cheapest.obstacle) {
+    const obstacle = placementObstacle(request, ground, cheapest)
+    const largestOnly = obstacle && attempt(Infinity, Infinity)
+    const isCured = largestOnly && !largestOnly.obstacle && unitsOf(largestOnly.additions) >= wanted - EPSILON
+    return isCured && !placementObstacle(request, ground, largestOnly) ? largestOnly : { ...cheapest, obstacle }
+  }
   const tooMany = cheapest.obstacle.field !== "limits.maxHourlyUsd" && cheapest.obstacle.tag === "LimitExceeded"
   const heavier =
     tooMany && room > 0 ? firstClear([wanted / room, Infinity], (weight) => attempt(weight, Infinity)) : cheapest
@@ -107,9 +117,9 @@ function ration(needs: readonly Need[], budget: number): Need[] {
 function groundOf(request: GrowRequest): Ground {
   const { blueprint, situation, holdings, supply } = request
   const { shape, placement, groups } = blueprint
-  // A limit for each zone needs the planner to pick the zones, and `any` allows it to.
-  const level =
-    shape === "even" || shape === "balanced" || (shape === "any" && placement?.rules.maxPerZone !== undefined)
+  // A limit for each zone needs the planner to pick what the cloud would: the zones, or a weighted group's sizes.
+  const cloudPicks = shape === "any" || (shape === "any-single-zone" && groups?.kind === "weighted")
+  const level = shape === "even" || shape === "balanced" || (cloudPicks && placement?.rules.maxPerZone !== undefined)
   const narrow: Ground["narrow"] =
     groups?.kind === "counted"
       ? sameType(blueprint, holdings, supply)
@@ -148,7 +158,7 @@ function withZone({ blueprint, zone }: GrowRequest, ground: Ground, needs: reado
 function occupants({ blueprint, situation, holdings, present }: GrowRequest): string[] {
   const { placement } = blueprint
   if (!placement) return []
-  const arriving = holdings.unfilled.filter((gap) => !isStuck(gap) && !gap.member)
+  const arriving = holdings.arriving.filter(({ member }) => !member)
   return [
     ...foreignMembers(blueprint, situation),
     ...present.filter(({ machine }) => isIn(machine, placement)).map(({ machine }) => machine.zone),

@@ -4,7 +4,7 @@ import { amend, type Call, type CloudEffect } from "@fleetkit/core/driver"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { type Compute, ifFound } from "./compute.ts"
-import { reportedError } from "./errors.ts"
+import { alreadyExists, reportedError } from "./errors.ts"
 import type { Operation, Writes } from "./methods.ts"
 
 const LONGEST_OPERATION_MS = 3_600_000
@@ -45,7 +45,8 @@ export function failureOf(operation: Operation): FleetkitError | undefined {
   const errors = operation.error?.errors ?? []
   if (errors.length === 0) return undefined
   const error = reportedError(errors, operation.httpErrorStatusCode ?? 0)
-  return amend(error, { requestId: operation.name ?? undefined, mayHaveTakenEffect: true })
+  // The name may have been taken by an earlier attempt of this very write.
+  return amend(error, { requestId: operation.name ?? undefined, mayHaveTakenEffect: alreadyExists(error) })
 }
 
 /** Reads until the answer is `enough`, or until a read began after the read lag had passed. Returns the last answer. */
@@ -124,9 +125,10 @@ export function finishMutation<M extends keyof Writes>(
   return Effect.gen(function* () {
     const operation = yield* withOperationRetries(token, attempt, (done) => done && failureOf(done), retryOn)
     const failure = operation && failureOf(operation)
-    if (failure) return yield* Effect.fail(failure)
-    if (operation || (yield* readThroughLag(compute, tookEffect, Boolean))) return operation
+    // A deletion can fail part of the way. Any other failed operation changed nothing, and a replay would fail alike.
+    if (failure) return yield* method.includes(".delete") ? afterAcceptance(Effect.fail(failure)) : Effect.fail(failure)
+    if (operation || (yield* afterAcceptance(readThroughLag(compute, tookEffect, Boolean)))) return operation
     const message = `The operation of ${method} has expired, and the resource does not show the change. Run again.`
-    return yield* Effect.fail(new FleetkitError("Transient", message))
-  }).pipe(afterAcceptance)
+    return yield* Effect.fail(new FleetkitError("Transient", message, { mayHaveTakenEffect: true }))
+  })
 }

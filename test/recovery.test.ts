@@ -1,0 +1,50 @@
+// Narrow cases on the edge of a promise, each too rare for the seeds of `npm test` to be relied on.
+import type { ScriptedFault } from "@fleetkit/testing"
+import { expect, it } from "vitest"
+import { tally, useAccounts } from "./support/account.ts"
+
+const open = useAccounts()
+
+it.each([
+  ["instant", "instances.bulkInsert", "PERMISSIONS_ERROR", 403, "Auth"],
+  ["maintain", "regionInstanceTemplates.insert", "QUOTA_EXCEEDED", 403, "Quota"],
+  ["maintain", "regionInstanceGroupManagers.insert", "PERMISSIONS_ERROR", 403, "Auth"],
+] as const)(
+  "in %s mode, a Google operation of %s that failed with %s holds up no later run",
+  async (mode, action, code, status, tag) => {
+    const fault: ScriptedFault = { kind: "error", action, code, status, inReply: true }
+    const { kit, connect, spec, clock, everLaunched } = open("gcp", { faults: { script: [fault] } })
+    const wanted = spec(1, { mode })
+    await expect(kit.apply(wanted)).rejects.toMatchObject({ tag })
+
+    const failedAt = clock.now()
+    const report = await connect().apply(wanted)
+    expect(report.steps.filter(({ inherited }) => inherited)).toEqual([])
+    expect([report.nodes.length, everLaunched(), report.warnings.filter((each) => /earlier run/.test(each))]).toEqual([
+      1,
+      1,
+      [],
+    ])
+    expect(clock.now() - failedAt).toBeLessThan(30_000)
+  },
+)
+
+it.each(["instant", "maintain"] as const)(
+  "in %s mode, takes larger machines where the cheapest would overfill a spread group",
+  async (mode) => {
+    const { kit, spec, live } = open("aws")
+    const machines = [
+      { type: "m5.large", weight: 2 },
+      { type: "m5.xlarge", weight: 3 },
+    ]
+    const more = {
+      mode,
+      machines,
+      placement: { strategy: "spread" },
+      distribution: { shape: "any-single-zone" },
+    } as const
+    await expect(kit.plan(spec(22, more))).rejects.toMatchObject({ tag: "LimitExceeded" })
+    expect((await kit.apply(spec(21, more))).shortfall).toBe(0)
+    expect(tally(live(), "type")).toEqual({ "m5.xlarge": 7 })
+  },
+)
