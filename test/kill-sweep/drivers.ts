@@ -8,6 +8,10 @@ import type { Cloud } from "@fleetkit/testing"
 /** Stands in for the socket, so that a killed client can be stopped dead between a request and its reply. */
 export type Transport = (name: string, request: Request) => Promise<Response>
 
+process.env.AWS_EC2_METADATA_DISABLED = "true"
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true"
+process.env.METADATA_SERVER_DETECTION = "none"
+
 const endpoint = "http://127.0.0.1:9"
 
 /** The real driver over its real SDK, with the default read lag. */

@@ -1,20 +1,33 @@
 import { readdirSync } from "node:fs"
-import { type FleetSpec, type Market, readSpec } from "@fleetkit/core"
-import type { Cloud } from "@fleetkit/testing"
+import { fileURLToPath } from "node:url"
+import { type FleetSpec, type Market, type Mode, readSpec } from "@fleetkit/core"
+import type { Cloud, Scenario } from "@fleetkit/testing"
 
 const SPECS = new URL("../../specs/", import.meta.url)
+const CLOUDS = ["aws", "gcp"] as const
+const POOLS: Record<Cloud, { type: string; zones: [string, string] }> = {
+  aws: { type: "m5.xlarge", zones: ["us-east-1a", "us-east-1b"] },
+  gcp: { type: "n2-standard-4", zones: ["us-central1-a", "us-central1-b"] },
+}
 
 /** One thing to ask for: the fleet at a size, or its destruction. */
 export interface Phase {
   readonly name: string
   readonly spec: FleetSpec
   readonly destroy?: true
+  /** The shortage that begins with it. */
+  readonly scenario?: Pick<Scenario, "stock">
+  /** Set where an atomic fleet cannot be had, so that nothing may stay. */
+  readonly unobtainable?: true
+  /** How many machines must be in a reservation afterwards. */
+  readonly reserved?: number
 }
 
-/** A reference spec in one mode on one cloud, and the life to put it through. */
+/** A spec in one mode on one cloud, and the life to put it through. */
 export interface Subject {
   readonly name: string
   readonly cloud: Cloud
+  readonly scenario?: Scenario
   readonly phases: readonly Phase[]
 }
 
@@ -30,12 +43,14 @@ function scaled(spec: FleetSpec, share: number): FleetSpec {
   return { ...spec, capacity: { ...spec.capacity, total: onDemand + spot, onDemand, spot } }
 }
 
-/** 0, N, 3/5 of N, N, 0, N, 0. For the five machines of `etcd.yaml` that is 5, 3, 5. */
+/** From 0 to N, 3/5 of N, N, 0 and N, then destroyed, made again and destroyed. For `etcd.yaml` that holds 5, 3, 5. */
 function lifeOf(spec: FleetSpec): Phase[] {
   return [
     { name: "create", spec },
     { name: "shrink", spec: scaled(spec, 3 / 5) },
     { name: "grow", spec },
+    { name: "empty", spec: scaled(spec, 0) },
+    { name: "refill", spec },
     { name: "destroy", spec, destroy: true },
     { name: "create again", spec },
     { name: "destroy again", spec, destroy: true },
@@ -43,16 +58,73 @@ function lifeOf(spec: FleetSpec): Phase[] {
 }
 
 /** Every reference spec, on each cloud that it has a block for, in each mode that it can run in. */
-export async function loadSubjects(): Promise<Subject[]> {
+async function referenceSubjects(): Promise<Subject[]> {
   const files = readdirSync(SPECS).filter((file) => file.endsWith(".yaml"))
   const subjects = files.map(async (file) => {
-    const spec = await readSpec(new URL(file, SPECS).pathname)
+    const spec = await readSpec(fileURLToPath(new URL(file, SPECS)))
     const modes = spec.atomic ? (["instant"] as const) : (["instant", "maintain"] as const)
-    return (["aws", "gcp"] as const)
-      .filter((cloud) => spec[cloud])
-      .flatMap((cloud) =>
-        modes.map((mode) => ({ name: `${file} ${mode} on ${cloud}`, cloud, phases: lifeOf({ ...spec, mode }) })),
-      )
+    return CLOUDS.filter((cloud) => spec[cloud]).flatMap((cloud) =>
+      modes.map((mode) => ({ name: `${file} ${mode} on ${cloud}`, cloud, phases: lifeOf({ ...spec, mode }) })),
+    )
   })
   return (await Promise.all(subjects)).flat()
+}
+
+function smallSpec(cloud: Cloud, more: Partial<FleetSpec>): FleetSpec {
+  const { type, zones } = POOLS[cloud]
+  return {
+    name: "web",
+    capacity: { total: 5 },
+    machines: [type],
+    distribution: { shape: "any-single-zone", zones },
+    aws: { launchTemplate: { name: "base" } },
+    gcp: { instanceTemplate: "base" },
+    ...more,
+  }
+}
+
+/** Its on-demand half starts and its spot half does not, so it rolls back: first in every zone, then in all but one. */
+function atomicSubject(cloud: Cloud): Subject {
+  const capacity = { total: 4, onDemand: 2, spot: 2 }
+  const spec = smallSpec(cloud, { capacity, atomic: true, placement: { strategy: "cluster" } })
+  const dry = POOLS[cloud].zones.map((zone) => ({ zone, market: "spot", count: 1 }) as const)
+  return {
+    name: `an atomic rollback on ${cloud}`,
+    cloud,
+    phases: [
+      { name: "find no zone", spec, scenario: { stock: dry }, unobtainable: true },
+      { name: "find the last zone", spec, scenario: { stock: dry.slice(0, -1) } },
+      { name: "destroy", spec, destroy: true },
+    ],
+  }
+}
+
+/** Three of five machines fit in a reservation that only a launch which names it can use. */
+function reservedSubject(cloud: Cloud, mode: Mode): Subject {
+  const { type, zones } = POOLS[cloud]
+  const id = cloud === "aws" ? "cr-0123456789abcdef0" : "held"
+  const spec = smallSpec(cloud, { mode, reservations: [id] })
+  return {
+    name: `a reservation ${mode} on ${cloud}`,
+    cloud,
+    scenario: {
+      reservations: [{ ...(cloud === "aws" ? { id } : { name: id }), type, zone: zones[1], count: 3, targeted: true }],
+    },
+    phases: [
+      { name: "create", spec, reserved: 3 },
+      { name: "shrink", spec: scaled(spec, 3 / 5), reserved: 3 },
+      { name: "grow", spec, reserved: 3 },
+      { name: "destroy", spec, destroy: true },
+    ],
+  }
+}
+
+export async function loadSubjects(): Promise<Subject[]> {
+  return [
+    ...(await referenceSubjects()),
+    ...CLOUDS.map(atomicSubject),
+    ...CLOUDS.map((cloud) => reservedSubject(cloud, "instant")),
+    // An EC2 fleet of type `maintain` cannot take reservations.
+    reservedSubject("gcp", "maintain"),
+  ]
 }

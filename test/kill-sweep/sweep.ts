@@ -1,43 +1,52 @@
-import type { Cloud } from "@fleetkit/testing"
-import { describe, expect, it } from "vitest"
-import { Random } from "../../packages/testing/src/model/random.ts"
+// npm run sweep [-- --only TEXT]   kills each subject, or those with TEXT in their names, at every moment of its life
+//               [--every-point]    also tries the points that have only reads between them, one by one
+//               [--bail]           stops at the first failure
+import { parseArgs } from "node:util"
 import { loadSubjects, type Subject } from "./subjects.ts"
-import { trial } from "./trial.ts"
+import { type Lag, trial } from "./trial.ts"
 
-const FULL = import.meta.env.MODE === "full"
-const SAMPLED_TRIALS = 2
-const HOUR = 3_600_000
+const flag = { type: "boolean", default: false } as const
+const { values } = parseArgs({ options: { only: { type: "string", default: "" }, "every-point": flag, bail: flag } })
+const counter = values["every-point"] ? "index" : "moment"
 
-/** Trial k kills every phase at its k-th point, until every phase outlives k. */
-async function sweepAll(subject: Subject): Promise<void> {
-  let kills = 0
-  for (let point = 0; ; point++) {
-    const killed = await trial(subject, point, (_phase, passed) => passed === point)
-    kills += killed.length
-    if (killed.length > 0) continue
-    console.log(`${subject.name}: ${kills} kills in ${point} trials`)
-    return expect(kills).toBeGreaterThan(subject.phases.length * 4)
+// A longer lag adds only more rounds of the same polling.
+const LAGS: readonly Lag[] = [
+  { readLagSeconds: 10, readLagMode: "exact" },
+  { readLagSeconds: 10, readLagMode: "random" },
+]
+
+/** Trial k kills every phase at its k-th moment, until every phase outlives k. Returns the number of kills. */
+async function sweep(subject: Subject, lag: Lag): Promise<number> {
+  for (let k = 0, kills = 0; ; k++) {
+    const { length } = await trial(subject, k, lag, (point) => point[counter] === k)
+    kills += length
+    if (length > 0) continue
+    // Each phase writes down a step, sends it and writes down the result.
+    if (kills < subject.phases.length * 4) throw new Error(`Only ${kills} kills, so the sweep is missing calls.`)
+    return kills
   }
 }
 
-/** Most points lie between two reads, so the sample takes those next to a write, where the danger is. */
-async function sweepSample(subject: Subject): Promise<void> {
-  const kills: string[] = []
-  for (let seed = 0; seed < SAMPLED_TRIALS; seed++) {
-    const random = new Random(seed, subject.name)
-    const isWrite = (point: string): boolean => !/ (Describe|GET )|\/(wait|listManagedInstances)$/.test(point)
-    kills.push(...(await trial(subject, seed, (_phase, _passed, point) => isWrite(point) && random.chance(0.3))))
-  }
-  expect(kills.length).toBeGreaterThanOrEqual(subject.phases.length)
+const subjects = (await loadSubjects()).filter(({ name }) => name.includes(values.only))
+if (subjects.length === 0) {
+  console.error(`--only: no subject has ${JSON.stringify(values.only)} in its name.`)
+  process.exit(2)
 }
 
-export async function describeSweep(cloud: Cloud): Promise<void> {
-  const subjects = (await loadSubjects()).filter((subject) => subject.cloud === cloud)
-  const title = FULL
-    ? "killed before and after every call"
-    : "killed at a seeded sample of its calls (`npm run sweep` tries all)"
-  describe(title, () => {
-    for (const subject of subjects)
-      it(subject.name, () => (FULL ? sweepAll : sweepSample)(subject), FULL ? 2 * HOUR : undefined)
-  })
+let [kills, failed] = [0, 0]
+for (const { subject, lag } of LAGS.flatMap((lag) => subjects.map((subject) => ({ subject, lag })))) {
+  const name = `${subject.name}, ${lag.readLagMode} lag`
+  try {
+    const count = await sweep(subject, lag)
+    kills += count
+    console.log(`${String(count).padStart(7)} kills  ${name}`)
+  } catch (error) {
+    failed++
+    console.log(`FAILED ${name}: ${error instanceof Error ? error.message : String(error)}`)
+    if (values.bail) break
+  }
 }
+const { user, system } = process.cpuUsage()
+console.log(`${subjects.length} subjects, ${kills} kills, ${Math.round((user + system) / 1e6)} s of CPU`)
+console.log(`${failed} failed`)
+process.exitCode = failed === 0 ? 0 : 1

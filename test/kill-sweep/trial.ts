@@ -1,9 +1,8 @@
-import { type Catalog, createFleetkit, type Fleetkit, memoryJournal, type Report } from "@fleetkit/core"
-import { type Cloud, createSimulator, virtualClock } from "@fleetkit/testing"
-import { expect } from "vitest"
+import { type Catalog, type Clock, createFleetkit, type Fleetkit, memoryJournal, type Report } from "@fleetkit/core"
+import { type Cloud, createSimulator, type Scenario, virtualClock } from "@fleetkit/testing"
 import { Mortal } from "../support/mortal.ts"
 import { driverOver } from "./drivers.ts"
-import { judgeOf } from "./judge.ts"
+import { judgeOf, same } from "./judge.ts"
 import type { Phase, Subject } from "./subjects.ts"
 
 const catalogs = new Map<Cloud, Promise<Catalog>>()
@@ -21,17 +20,48 @@ function catalogOf(cloud: Cloud): Promise<Catalog> {
   return catalog
 }
 
-/** Says whether to kill a phase at a point, given how many points it has passed. */
-export type Killer = (phase: Phase, passed: number, point: string) => boolean
+export type Lag = Required<Pick<Scenario, "readLagSeconds" | "readLagMode">>
+
+/** The place just before or just after one call. */
+export interface Point {
+  /** How many points the phase has passed. */
+  readonly index: number
+  /**
+   * How many of those came after a new write or a pause. Kills at points of one moment all leave the same cloud and
+   * journal at the same time, because only reads lie between them.
+   */
+  readonly moment: number
+  readonly isAtWrite: boolean
+}
+
+/** Says whether to kill a phase at a point. */
+export type Killer = (point: Point) => boolean
+
+const READ = / (Describe|GET )|\/(wait|listManagedInstances)$/
+
+function mortalFor(killer: Killer, clock: Clock): Mortal {
+  let [index, moment, seenAt, justWrote] = [0, 0, clock.now(), false]
+  return new Mortal((name) => {
+    if (justWrote || clock.now() !== seenAt) moment++
+    const isAtWrite = !READ.test(name)
+    seenAt = clock.now()
+    justWrote = isAtWrite && name.startsWith("before")
+    return killer({ index: index++, moment, isAtWrite })
+  })
+}
 
 /**
  * Puts a fleet through its life with no pause between phases, so that listings always lag. A phase that is killed is
  * run again by a fresh client on the same journal. Returns the points at which it was killed.
  */
-export async function trial({ cloud, phases }: Subject, seed: number, killer: Killer): Promise<string[]> {
+export async function trial(
+  { cloud, scenario, phases }: Subject,
+  seed: number,
+  lag: Lag,
+  killer: Killer,
+): Promise<string[]> {
   const clock = virtualClock()
-  const readLagMode = seed % 2 === 0 ? "exact" : "random"
-  const simulator = createSimulator({ seed, clock, scenario: { readLagSeconds: 45, readLagMode } })
+  const simulator = createSimulator({ seed, clock, scenario: { ...scenario, ...lag } })
   const [journal, catalog] = [memoryJournal(), await catalogOf(cloud)]
   const kills: string[] = []
   let clients = 0
@@ -44,9 +74,9 @@ export async function trial({ cloud, phases }: Subject, seed: number, killer: Ki
   }
 
   for (const phase of phases) {
+    if (phase.scenario) simulator.update(phase.scenario)
     const judge = judgeOf(simulator, phase)
-    let passed = 0
-    const life = new Mortal((point) => killer(phase, passed++, point))
+    const life = mortalFor(killer, clock)
     try {
       const outcome = await Promise.race([start(life, phase), life.died])
       if (outcome === "killed") kills.push(`${phase.name}: ${life.diedAt}`)
@@ -58,6 +88,6 @@ export async function trial({ cloud, phases }: Subject, seed: number, killer: Ki
     }
   }
   clock.advance(3_600_000)
-  expect(simulator.truth.leftovers(), `Trial ${seed}: left an hour later`).toEqual([])
+  same(`Trial ${seed}: left an hour later`, simulator.truth.leftovers(), [])
   return kills
 }

@@ -1,7 +1,7 @@
 import { type FleetSpec, memoryJournal, type Plan } from "@fleetkit/core"
 import type { Dice } from "./dice.ts"
 import { isOurs, reportOf, type Request } from "./ledger.ts"
-import { changeSpec, jobSpec, newSpec, OWNER } from "./specs.ts"
+import { changeSpec, feasible, jobSpec, newSpec, OWNER } from "./specs.ts"
 import { Stage } from "./stage.ts"
 import { newFaults, newShortage } from "./weather.ts"
 
@@ -217,7 +217,7 @@ class History {
     // A preemption is noticed up to one read lag late.
     if (stage.ledger.scarce || stage.ledger.lost.length > 0) await stage.clock.sleep(130_000)
 
-    const apply = { kind: "apply", spec: feasible(this.#spec) } as const
+    const apply = { kind: "apply", spec: feasible(this.#spec, [...this.#jobs.values()]) } as const
     await judged(apply, "success")
     await judged(apply, "no writes")
     if (dice.chance(0.4)) {
@@ -228,9 +228,4 @@ class History {
     await stage.clock.sleep(QUIET_MS)
     await stage.settle()
   }
-}
-
-/** The spec without the bounds that could rightly keep it short. */
-function feasible({ limits: _limits, spot, ...spec }: FleetSpec): FleetSpec {
-  return { ...spec, spot: spot?.fallback ? { fallback: spot.fallback } : {} }
 }

@@ -17,6 +17,7 @@ const SIZES = [
   { vcpu: 8, price: 0.37 },
 ]
 
+export const LIGHTEST = 2
 export const HEAVIEST = 8
 
 function smallRegion(style: Style, provider: string, region: string, zones: string[], types: string[]): SmallRegion {

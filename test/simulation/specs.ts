@@ -1,9 +1,10 @@
-import type { Capacity, FleetSpec, Limits, Market } from "@fleetkit/core"
+import type { Capacity, FleetSpec, Limits, Market, PlacementStrategy } from "@fleetkit/core"
 import type { Dice } from "./dice.ts"
-import type { SmallRegion } from "./region.ts"
+import { LIGHTEST, type SmallRegion } from "./region.ts"
 
 export const OWNER = "team"
 export const NAME = "web"
+const SPREAD_LIMIT = 7
 
 export const targetOf = ({ capacity }: FleetSpec, market: Market): number =>
   (market === "spot" ? capacity.spot : capacity.onDemand) ?? 0
@@ -12,7 +13,8 @@ export const targetOf = ({ capacity }: FleetSpec, market: Market): number =>
 export function newSpec(dice: Dice, region: SmallRegion): FleetSpec {
   const mode = dice.chance(0.4) ? "maintain" : "instant"
   const unit = dice.chance(0.3) ? "vcpu" : "instance"
-  const strategy = dice.chance(0.25) ? dice.pick(["cluster", "spread"]) : undefined
+  const strategies: PlacementStrategy[] = ["cluster", "spread", region.style === "weighted" ? "partition" : "spread"]
+  const strategy = dice.chance(0.3) ? dice.pick(strategies) : undefined
   const shape =
     strategy === "cluster" ? "any-single-zone" : dice.pick(["even", "balanced", "balanced", "any", "any-single-zone"])
   const mayReserve = mode === "instant" || region.style === "counted"
@@ -54,6 +56,22 @@ export function changeSpec(dice: Dice, region: SmallRegion, spec: FleetSpec): Fl
 /** A few more machines for one job. The label lets checkers tell them apart without reading Fleetkit's marks. */
 export function jobSpec(dice: Dice, spec: FleetSpec, key: string): FleetSpec {
   return { ...spec, capacity: newCapacity(dice, spec.capacity.unit, 1, 3), labels: { job: key } }
+}
+
+/**
+ * The spec without the bounds that could rightly keep it short. In a spread group it asks for no more than is sure to
+ * fit in one zone, on the smallest machines and beside all that the jobs may hold.
+ */
+export function feasible({ limits: _limits, spot, ...rest }: FleetSpec, jobs: readonly FleetSpec[]): FleetSpec {
+  const spec: FleetSpec = { ...rest, spot: spot?.fallback ? { fallback: spot.fallback } : {} }
+  const { placement, capacity } = spec
+  if (!placement || ("strategy" in placement && placement.strategy !== "spread")) return spec
+  const weight = capacity.unit === "vcpu" ? LIGHTEST : 1
+  const machines = (each: FleetSpec, market: Market): number => Math.ceil(targetOf(each, market) / weight)
+  const room = jobs.reduce((left, job) => left - machines(job, "on-demand") - machines(job, "spot"), SPREAD_LIMIT)
+  const onDemand = Math.min(targetOf(spec, "on-demand"), Math.max(0, room) * weight)
+  const spotUnits = Math.min(targetOf(spec, "spot"), Math.max(0, room - Math.ceil(onDemand / weight)) * weight)
+  return { ...spec, capacity: { ...capacity, total: onDemand + spotUnits, onDemand, spot: spotUnits } }
 }
 
 function newCapacity(dice: Dice, unit: Capacity["unit"] = "instance", least = 0, most = 7): Capacity {

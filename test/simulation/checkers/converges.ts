@@ -22,6 +22,11 @@ export const converges = (): Checker => ({
         () => `${units} ${role} units for a target of ${targetOf(spec, role)}`,
       )
     }
+    const groups = new Set(fleet.map(({ placementGroup }) => placementGroup))
+    must(
+      groups.size <= 1 && !(spec.placement && groups.has(undefined)),
+      () => `the machines lie in the placement groups ${JSON.stringify([...groups])}`,
+    )
     const [reported, real] = [report.nodes, fleet].map((all) =>
       all
         .map(({ id }) => id)

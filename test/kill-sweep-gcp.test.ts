@@ -1,3 +1,0 @@
-import { describeSweep } from "./kill-sweep/sweep.ts"
-
-await describeSweep("gcp")
