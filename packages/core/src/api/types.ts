@@ -33,7 +33,10 @@ export interface Cooldown extends Refusal {
 
 /** Options for planning. */
 export interface PlanOptions {
-  /** Allows a change that must replace running machines. New ones come first, and the old ones go afterwards. */
+  /**
+   * Allows a change that must replace running machines. New ones come first, and the old ones go afterwards. Where
+   * `limits` leave no room for both, a quarter of the fleet goes at a time.
+   */
   readonly allowReplace?: boolean
   /** A past report's `cooldowns`. A client remembers its own; pass these to carry them to another process. */
   readonly cooldowns?: readonly Cooldown[]
@@ -93,6 +96,8 @@ export interface Report {
   readonly nodes: readonly Node[]
   /** The units that are missing. */
   readonly shortfall: number
+  /** The part of `shortfall` that a managed group is still starting, because time ran out before it was done. */
+  readonly pending: number
   /** The ids of the plain machines that this run launched, and of the group members that it saw arrive. */
   readonly launched: readonly string[]
   /** The ids of the machines that this run removed. */

@@ -11,10 +11,11 @@ import { MARKETS } from "../model.ts"
 import type { Blueprint } from "../plan/blueprint.ts"
 import { decodePlan } from "../plan/decode.ts"
 import type { Draft } from "../plan/draft.ts"
-import { draftWarnings, explain } from "../plan/explain.ts"
+import { explain } from "../plan/explain.ts"
 import { unitsToward, weighBySpec } from "../plan/holdings.ts"
 import type { Step } from "../plan/steps.ts"
 import type { Plan } from "../plan/types.ts"
+import { draftWarnings } from "../plan/warnings.ts"
 import { attempt } from "../runtime/attempt.ts"
 import type { FleetSpec } from "../spec/types.ts"
 import { isLive } from "../view.ts"
@@ -143,6 +144,12 @@ function reportOf(
 ): Report {
   const own = latest?.holdings.own ?? []
   const shortfall = tidy(sum(MARKETS, (market) => Math.max(0, blueprint.targets[market] - unitsToward(own, market))))
+  const pending = tidy(
+    Math.min(
+      shortfall,
+      sum(latest?.holdings.arriving ?? [], ({ units }) => units),
+    ),
+  )
   const obstacle = latest?.grown.obstacle
   if (obstacle && shortfall > 0) {
     const refusal = {
@@ -167,7 +174,7 @@ function reportOf(
       ? ["The fleet is atomic, and not all of it could be had, so none was added."]
       : []),
   ]
-  return run.report({ shortfall, blocked: latest?.blocked ?? 0, warnings }, now)
+  return run.report({ shortfall, pending, blocked: latest?.blocked ?? 0, warnings }, now)
 }
 
 const checkOrigin = Effect.fnUntraced(function* (client: Client, saved: Plan) {

@@ -1,4 +1,4 @@
-import { counted, EPSILON, smallest, sum } from "../collections.ts"
+import { counted, EPSILON, smallest, someOf, sum } from "../collections.ts"
 import { FleetkitError, refuse } from "../errors.ts"
 import { Mark } from "../marks.ts"
 import type { Refusal } from "../model.ts"
@@ -6,7 +6,7 @@ import type { Blueprint } from "../plan/blueprint.ts"
 import { type Draft, draft } from "../plan/draft.ts"
 import type { Held } from "../plan/holdings.ts"
 import { removalSteps } from "../plan/removals.ts"
-import type { Situation } from "../plan/situation.ts"
+import { emptySituation, type Situation } from "../plan/situation.ts"
 import { type Action, Phase, type Step, victimsOf } from "../plan/steps.ts"
 import type { Plan } from "../plan/types.ts"
 import { isLive, type View } from "../view.ts"
@@ -36,12 +36,15 @@ export class FleetGoal implements Goal {
   readonly #run: Run
   readonly #wish: FleetWish
   readonly #stuckSeen = new Set<string>()
+  /** The machines that a saved plan showed as removed. */
+  readonly #shown: ReadonlySet<string>
   #cooling: readonly Refusal[]
   #probing = true
 
   constructor(run: Run, wish: FleetWish) {
     this.#run = run
     this.#wish = wish
+    this.#shown = new Set(wish.saved?.steps.flatMap(({ ids = [] }) => ids))
     this.#cooling = wish.cooling
   }
 
@@ -68,7 +71,10 @@ export class FleetGoal implements Goal {
       // After a failure the key stays open, so that repeating it gets the rest.
       ...(isUnfinished && !run.failure && { closing: { finish: scope } }),
     }
-    if (key !== undefined && !isUnfinished && this.#keyHasRun(key)) return { actions: [], waiting: undefined }
+    if (key !== undefined && !isUnfinished && this.#keyHasRun(key)) {
+      if (isFirst && planned.needs.length > 0) run.warnings.push("This key has run already, so nothing was launched.")
+      return { actions: [], waiting: undefined }
+    }
 
     const rollback = this.#rollback(planned)
     if (rollback.length > 0) return { actions: rollback, waiting: undefined, ...books }
@@ -102,7 +108,7 @@ export class FleetGoal implements Goal {
         refusals: [...run.ruledOut, ...this.#cooling, ...(this.#probing ? run.tooSmall : []), ...givingUp],
         probing: this.#probing,
         pinned: new Set(run.kept.keys()),
-        drained,
+        goFirst: new Set([...drained, ...this.#shown]),
         reserved: run.reserved,
         ceilingUsd: saved?.cost?.ceilingHourlyUsd,
       }
@@ -130,10 +136,13 @@ export class FleetGoal implements Goal {
       ])
 
     if (obstacle?.tag === "StalePlan") throw stale(obstacle.message)
-    // Room that other keys' machines take up will come back, so that is a shortfall and not a mistake in the spec.
-    const isTransient =
-      ruledOut.length > 0 || holdings.others.some(({ machine }) => machine.labels[Mark.key] !== undefined)
-    if (obstacle && !isTransient) throw refuse(obstacle.tag, [{ field: obstacle.field, message: obstacle.message }])
+    // Room that fallback or other keys' machines take up will come back. That is a shortfall, and no fault of the spec.
+    const isTransient = (field: string): boolean =>
+      ruledOut.length > 0 ||
+      holdings.others.some(({ machine }) => machine.labels[Mark.key] !== undefined) ||
+      (field.startsWith("limits.") && !draft(blueprint, emptySituation()).grown.obstacle)
+    if (obstacle && !isTransient(obstacle.field))
+      throw refuse(obstacle.tag, [{ field: obstacle.field, message: obstacle.message }])
 
     const removals = victims.length + this.#run.removed.size
     if (victims.length > maxRemovals)
@@ -147,6 +156,8 @@ export class FleetGoal implements Goal {
       throw stale(`it would now remove ${counted(removals, "machine")}, and it showed ${saved.removes.machines}`)
     if (saved && sum(victims, ({ weight }) => weight) > saved.removes.units + 1e-6)
       throw stale(`it would now remove more than the ${counted(saved.removes.units, "unit")} that it showed`)
+    const unshown = saved ? victims.map(({ machine }) => machine.id).filter((id) => !this.#shown.has(id)) : []
+    if (unshown.length > 0) throw stale(`it would now remove ${someOf(unshown)}, which it did not show`)
   }
 
   /** Machines that a destroy ended belong to an older epoch, and their keys may be used again. */
@@ -180,7 +191,7 @@ export class FleetGoal implements Goal {
   }
 
   /** The first draft was checked. A later one can want more, if the cloud overshot or another run grew the fleet. */
-  #withinRemovalBounds({ actions, victims }: Draft): readonly Action[] {
+  #withinRemovalBounds({ next: actions, victims }: Draft): readonly Action[] {
     const run = this.#run
     const { blueprint, saved } = this.#wish
     const most = Math.min(blueprint.spec.limits?.maxRemovals ?? Infinity, saved?.removes.machines ?? Infinity)

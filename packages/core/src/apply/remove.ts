@@ -33,7 +33,7 @@ export const destroy: (client: Client, name: string, options: ChangeEffectOption
         })
         const [leftover] = run.leftBehind.values()
         if (leftover) return yield* Effect.fail(new FleetkitError("Conflict", leftover))
-        return run.report({ shortfall: 0, blocked: run.nodes.length, warnings: [] }, yield* Clock.currentTimeMillis)
+        return run.report({ blocked: run.nodes.length, warnings: [] }, yield* Clock.currentTimeMillis)
       }),
     )
   })
@@ -63,7 +63,7 @@ export const release: (
         return { id, outcome: run.kept.has(id) ? "kept" : isOurs(id) ? "already-gone" : "not-owned" }
       })
       const blocked = results.filter(({ outcome }) => outcome === "kept").length
-      return { ...run.report({ shortfall: 0, blocked, warnings: [] }, yield* Clock.currentTimeMillis), results }
+      return { ...run.report({ blocked, warnings: [] }, yield* Clock.currentTimeMillis), results }
     }),
   )
 })

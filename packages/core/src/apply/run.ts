@@ -1,7 +1,7 @@
 import type * as Effect from "effect/Effect"
 import type { Abortable } from "../api/promise-types.ts"
 import type { Attempt, FleetEvent, KeptNode, Report, RunOptions } from "../api/types.ts"
-import { unique } from "../collections.ts"
+import { counted, unique } from "../collections.ts"
 import type { FleetkitError } from "../errors.ts"
 import type { Node, Refusal } from "../model.ts"
 import type { Step } from "../plan/steps.ts"
@@ -83,12 +83,17 @@ export class Run {
     }
   }
 
-  report({ shortfall, blocked, warnings }: Pick<Report, "shortfall" | "blocked" | "warnings">, now: number): Report {
+  report(
+    outcome: Pick<Report, "blocked" | "warnings"> & Partial<Pick<Report, "shortfall" | "pending">>,
+    now: number,
+  ): Report {
+    const { shortfall = 0, pending = 0, blocked, warnings } = outcome
     const busy = [...this.kept.values()].some((reason) => reason !== "protected")
     return {
       name: this.tracker.fleet.name,
       nodes: this.nodes,
       shortfall,
+      pending,
       launched: [...this.launched],
       removed: [...this.removed],
       kept: [...this.kept].map(([id, reason]) => ({ id, reason })),
@@ -102,7 +107,9 @@ export class Run {
         ...warnings,
         ...this.warnings,
         ...this.leftBehind.values(),
-        ...(blocked > 0 ? [`Removal is blocked by ${blocked} ${busy ? "busy" : "protected"}.`] : []),
+        ...(blocked > 0
+          ? [`Removal is blocked by ${counted(blocked, `${busy ? "busy" : "protected"} machine`)}.`]
+          : []),
       ]),
     }
   }

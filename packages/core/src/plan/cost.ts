@@ -9,7 +9,7 @@ import type { PlannedCost } from "./types.ts"
 export function plannedCost(blueprint: Blueprint, planned: Draft): PlannedCost | undefined {
   const { holdings, grown, victims } = planned
   const live = [...holdings.own, ...holdings.outdated, ...holdings.others]
-  const now = usageOf(blueprint, live, holdings.unfilled).usd
+  const now = usageOf(blueprint, live, holdings.arriving).usd
   const additions = grown.orders.flatMap((order) => order.additions)
   const priced = blueprint.candidates.some(({ type }) =>
     type.offerings.some((each) => (each.onDemandPrice ?? each.spotPrice) !== undefined),
@@ -18,7 +18,8 @@ export function plannedCost(blueprint: Blueprint, planned: Draft): PlannedCost |
 
   const staying = now - sum(victims, ({ price }) => price ?? 0)
   const hourlyUsd = staying + sum(additions, ({ offer, count }) => (offer.price ?? 0) * count)
-  const maxHourlyUsd = Math.max(hourlyUsd, staying + sum(grown.orders, ({ maxUsd }) => maxUsd))
+  const stuck = usageOf(blueprint, [], planned.stuck).usd ?? 0
+  const maxHourlyUsd = stuck + Math.max(hourlyUsd, staying + sum(grown.orders, ({ maxUsd }) => maxUsd))
   // Machines that are to go may be busy, and new ones come first, so the ceiling counts them all.
   const worst = now + sum(MARKETS, (market) => dearestGrowth(blueprint, planned, market))
   const limit = Math.max(now, blueprint.spec.limits?.maxHourlyUsd ?? Infinity)

@@ -9,6 +9,7 @@ import type { DistributionShape } from "../spec/types.ts"
 import { weightMark } from "../weights.ts"
 import { type Addition, type Ground, isFallback } from "./allocate.ts"
 import type { Blueprint } from "./blueprint.ts"
+import { zonesSelling } from "./changes.ts"
 import { type GroupState, perMarket, zonesOf } from "./group-state.ts"
 import { createGroup, updateGroup } from "./group-steps.ts"
 import {
@@ -21,7 +22,7 @@ import {
   templateFor,
   type TemplateNeed,
 } from "./growth.ts"
-import { type Holdings, towardOf, zonesSelling } from "./holdings.ts"
+import { type Holdings, towardOf } from "./holdings.ts"
 import type { Action } from "./steps.ts"
 import type { Supply } from "./supply.ts"
 

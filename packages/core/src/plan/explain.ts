@@ -1,15 +1,16 @@
-import { byText, counted, groupBy, someOf, sum, tidy, unique } from "../collections.ts"
+import { byText, counted, groupBy, sum, tidy } from "../collections.ts"
+import { Mark } from "../marks.ts"
 import { type Market, MARKETS } from "../model.ts"
-import { isWorking, type View } from "../view.ts"
+import type { View } from "../view.ts"
 import { isFallback, unitsOf } from "./allocate.ts"
 import type { Blueprint } from "./blueprint.ts"
 import { isList } from "./candidates.ts"
 import { plannedCost } from "./cost.ts"
 import type { Draft } from "./draft.ts"
-import { isStuck } from "./group-state.ts"
 import { gapToward, type Held, unitsToward, weighBySpec } from "./holdings.ts"
 import { showStep, type Step, victimsOf } from "./steps.ts"
 import type { Drift, Plan, PlannedMachines, PlannedMarket } from "./types.ts"
+import { draftWarnings } from "./warnings.ts"
 
 export interface PlanContext extends Pick<Plan, "cloud" | "region" | "account" | "allowReplace"> {
   /** What an interrupted run left open. The draft takes them as done. */
@@ -19,6 +20,7 @@ export interface PlanContext extends Pick<Plan, "cloud" | "region" | "account" |
 
 export function explain(blueprint: Blueprint, planned: Draft, { inherited, view, ...context }: PlanContext): Plan {
   const cost = plannedCost(blueprint, planned)
+  const acquired = planned.holdings.others.filter(({ machine }) => machine.labels[Mark.key] !== undefined)
   const ended = new Set(inherited.flatMap(victimsOf).map(({ id }) => id))
   const inheritedUnits = sum(
     view.machines.filter(({ id }) => ended.has(id)),
@@ -51,47 +53,12 @@ export function explain(blueprint: Blueprint, planned: Draft, { inherited, view,
       ...blueprint.warnings,
       ...draftWarnings(blueprint, planned),
       ...(planned.waiting ? [`The fleet is waiting for ${planned.waiting}, and more steps may follow.`] : []),
+      ...(acquired.length > 0
+        ? [`The fleet also has ${counted(acquired.length, "acquired machine")}, counted in its cost and limits.`]
+        : []),
       ...(cost ? [] : [noPrices(blueprint)]),
     ],
   }
-}
-
-/** What both a plan and a report should say. */
-export function draftWarnings(blueprint: Blueprint, { grown, holdings, victims, supply, shortfall }: Draft): string[] {
-  const warnings: string[] = []
-  const stopped = holdings.others.filter(({ machine }) => !isWorking(machine) && machine.group === undefined)
-  const leaving = new Set(victims)
-  const lingering = holdings.outdated.filter((held) => !leaving.has(held))
-  const weights = unique(blueprint.candidates.map(({ weight }) => weight))
-  const level = blueprint.shape === "even" || blueprint.shape === "balanced"
-  const maxPrice = blueprint.spec.spot?.maxPrice
-
-  if (grown.obstacle)
-    warnings.push(`Held back by ${grown.obstacle.field || "the saved plan"}: ${grown.obstacle.message}.`)
-  if (!grown.optimal) warnings.push("The mix was too hard to prove cheapest, so a near-optimal one is used.")
-  if (stopped.length > 0)
-    warnings.push(
-      `Stopped machines are no capacity, and stay until released: ${someOf(stopped.map(({ machine }) => machine.id))}.`,
-    )
-  if (lingering.length > 0)
-    warnings.push(`${counted(lingering.length, "old machine")} will stay until the new capacity is whole.`)
-  if (blueprint.groups?.kind === "weighted" && level && weights.length > 1 && isList(blueprint.spec.machines))
-    warnings.push(
-      "To keep zones level, each group holds types of one weight. Shape any puts all the types in one group.",
-    )
-  if (
-    maxPrice !== undefined &&
-    shortfall > 0 &&
-    blueprint.zones.some(({ name }) => supply.offers(name, "spot").length === 0)
-  )
-    warnings.push(`In some zones no spot pool is left at spot.maxPrice ${maxPrice} or less.`)
-  for (const message of unique(
-    holdings.unfilled.flatMap(({ group, refusals }) =>
-      refusals.map(({ code }) => `Group ${group.id} is short: ${code}.`),
-    ),
-  ))
-    warnings.push(message)
-  return warnings
 }
 
 function noPrices({ spec }: Blueprint): string {
@@ -102,7 +69,7 @@ function noPrices({ spec }: Blueprint): string {
 function plannedMarket({ targets }: Blueprint, { holdings, grown, victims }: Draft, market: Market): PlannedMarket {
   const target = targets[market]
   const current = unitsToward(holdings.own, market) + unitsToward(holdings.outdated, market)
-  const arriving = sum(holdings.unfilled, (gap) => (gapToward(gap) === market && !isStuck(gap) ? gap.units : 0))
+  const arriving = sum(holdings.arriving, (gap) => (gapToward(gap) === market ? gap.units : 0))
   const base = current - unitsToward(victims, market) + arriving
   const orders = grown.orders.filter(({ toward }) => toward === market)
   const planned = base + unitsOf(orders.flatMap(({ additions }) => additions))

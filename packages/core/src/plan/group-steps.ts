@@ -19,8 +19,9 @@ export function createGroup(blueprint: Blueprint, settings: GroupSettings, marks
   )
   const types = someOf(unique(settings.pools.map(({ type }) => type)))
   const zones = zonesOf(settings)
+  const units = settings.targets.spot + settings.targets["on-demand"] === 1 ? "unit" : "units"
   const summary = [
-    `Create a group of ${amounts.join(" and ")} ${marks[Mark.market] ? types : `units from ${types}`}`,
+    `Create a group of ${amounts.join(" and ")} ${marks[Mark.market] ? types : `${units} from ${types}`}`,
     zones.length === 1 ? ` in ${zones.join("")}` : ` over ${zones.length} zones`,
     settings.shape ? `, shape ${shapeWord(settings.shape)}` : "",
     marks[Mark.fallback] ? ", in place of spot" : "",
@@ -45,7 +46,7 @@ export function updateGroup(blueprint: Blueprint, group: GroupRef, settings: Gro
     ...(group.template === settings.template ? [] : ["a new template for new machines"]),
     ...(poolsOf(group) === poolsOf(settings)
       ? []
-      : [`pools of ${someOf(unique(settings.pools.map(({ type }) => type)))}`]),
+      : [`pools of ${someOf(unique(settings.pools.map(({ type }) => type)))} in ${someOf(zonesOf(settings))}`]),
     ...(shapeWord(group.shape) === shapeWord(settings.shape) ? [] : [`shape ${shapeWord(settings.shape)}`]),
     ...(group.maxPrice === settings.maxPrice ? [] : [`spot.maxPrice ${settings.maxPrice ?? "removed"}`]),
   ]

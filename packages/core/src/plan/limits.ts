@@ -1,7 +1,7 @@
 import { EPSILON, largest, roundUp, smallest, sum, tidy } from "../collections.ts"
 import type { ErrorTag, Problem } from "../errors.ts"
 import { type Blueprint, MAX_MACHINES } from "./blueprint.ts"
-import { isStuck, type Unfilled } from "./group-state.ts"
+import type { Unfilled } from "./group-state.ts"
 import type { Order } from "./growth.ts"
 import type { Held } from "./holdings.ts"
 
@@ -10,40 +10,39 @@ export interface Obstacle extends Problem {
   readonly tag: ErrorTag
 }
 
-/** What a fleet takes up, at worst, before it grows. */
+/** What a fleet takes up, at worst. */
 export interface Usage {
   readonly machines: number
   /** Undefined if a machine's price is unknown. */
   readonly usd: number | undefined
 }
 
-export function usageOf({ prices }: Blueprint, held: readonly Held[], unfilled: readonly Unfilled[]): Usage {
-  // What is stuck is taken back before anything grows in its place.
-  const arriving = unfilled
-    .filter((gap) => !isStuck(gap))
-    .map(({ group, market, units, scale, member }) => ({
-      // A stopped member is counted among the machines already.
-      machines: member ? 0 : roundUp(units / scale / smallest(group.pools, ({ weight }) => weight)),
-      usd: (units / scale) * largest(group.pools, (pool) => (prices.of({ ...pool, market }) ?? 0) / pool.weight),
-    }))
+/** `expected` is what groups may add with no further request. */
+export function usageOf({ prices }: Blueprint, held: readonly Held[], expected: readonly Unfilled[]): Usage {
+  // A stopped member is counted among the machines already.
+  const counted = new Set(expected.some(({ member }) => member) ? held.map(({ machine }) => machine.id) : [])
+  const machinesOf = ({ group, units, scale, member }: Unfilled): number =>
+    member && counted.has(member.id) ? 0 : roundUp(units / scale / smallest(group.pools, ({ weight }) => weight))
+  const usdOf = ({ group, market, units, scale }: Unfilled): number =>
+    (units / scale) * largest(group.pools, (pool) => (prices.of({ ...pool, market }) ?? 0) / pool.weight)
   const known = held.every(({ price }) => price !== undefined)
   return {
-    machines: held.length + sum(arriving, ({ machines }) => machines),
-    usd: known ? sum(held, ({ price }) => price ?? 0) + sum(arriving, ({ usd }) => usd) : undefined,
+    machines: held.length + sum(expected, machinesOf),
+    usd: known ? sum(held, ({ price }) => price ?? 0) + sum(expected, usdOf) : undefined,
   }
 }
 
-/** The limit that these orders could break, if the cloud made the worst of them. */
-export function brokenLimit(
-  { spec }: Blueprint,
-  ceilingUsd: number | undefined,
-  usage: Usage,
-  orders: readonly Order[],
-): Obstacle | undefined {
-  if (orders.length === 0) return undefined
+/** The usage if the cloud made the worst of these orders. */
+export function withOrders({ machines, usd }: Usage, orders: readonly Order[]): Usage {
+  return {
+    machines: machines + sum(orders, ({ maxMachines }) => maxMachines),
+    usd: usd === undefined ? undefined : usd + sum(orders, ({ maxUsd }) => maxUsd),
+  }
+}
+
+export function passedLimit({ spec }: Blueprint, ceilingUsd: number | undefined, usage: Usage): Obstacle | undefined {
   const { maxNodes, maxHourlyUsd } = spec.limits ?? {}
-  const machines = usage.machines + sum(orders, ({ maxMachines }) => maxMachines)
-  const usd = (usage.usd ?? Infinity) + sum(orders, ({ maxUsd }) => maxUsd)
+  const { machines, usd = Infinity } = usage
   const cost = usage.usd === undefined ? "has a machine of unknown price" : `would cost $${usd.toFixed(2)} an hour`
 
   if (maxNodes !== undefined && machines > maxNodes)

@@ -12,7 +12,7 @@ export interface ShrinkInput {
   /** The zones where the shape wants machines. */
   readonly zones: readonly string[]
   readonly pinned: ReadonlySet<string>
-  readonly drained: ReadonlySet<string>
+  readonly goFirst: ReadonlySet<string>
 }
 
 const unitsIn = (held: readonly Held[]): number => sum(held, ({ weight }) => weight)
@@ -26,7 +26,7 @@ export function isSurplus(units: number, target: number, heaviest: number): bool
 }
 
 /** The machines to remove from a market, if it has a surplus. */
-export function pickVictims({ blueprint, held, target, zones, pinned, drained }: ShrinkInput): Held[] {
+export function pickVictims({ blueprint, held, target, zones, pinned, goFirst }: ShrinkInput): Held[] {
   if (
     !isSurplus(
       unitsIn(held),
@@ -38,16 +38,16 @@ export function pickVictims({ blueprint, held, target, zones, pinned, drained }:
   const { shape } = blueprint
   const level = shape === "even" || shape === "balanced"
   // Only `even` would rather keep a fallback machine than let its zone fall behind.
-  const goesFirst = ({ machine }: Held): boolean =>
+  const isMisplaced = ({ machine }: Held): boolean =>
     !zones.includes(machine.zone) || (shape !== "even" && machine.labels[Mark.fallback] !== undefined)
 
   const kept = held.filter(({ machine }) => pinned.has(machine.id))
   const free = held
-    .filter(({ machine }) => !pinned.has(machine.id) && !drained.has(machine.id))
+    .filter(({ machine }) => !pinned.has(machine.id) && !goFirst.has(machine.id))
     .sort((a, b) => (a.price ?? 0) - (b.price ?? 0) || byText(a.machine.id, b.machine.id))
-  const alreadyDrained = held.filter(({ machine }) => !pinned.has(machine.id) && drained.has(machine.id))
+  const chosen = held.filter(({ machine }) => !pinned.has(machine.id) && goFirst.has(machine.id))
 
-  for (const pool of [free.filter((each) => !goesFirst(each)), free.filter(goesFirst), alreadyDrained]) {
+  for (const pool of [free.filter((each) => !isMisplaced(each)), free.filter(isMisplaced), chosen]) {
     const missing = target - unitsIn(kept)
     if (missing <= EPSILON || pool.length === 0) continue
     const zoneOf = ({ machine }: Held): string => (level ? machine.zone : "")

@@ -2,7 +2,6 @@ import { byText, EPSILON, groupBy, sum } from "../collections.ts"
 import { isIn } from "../view.ts"
 import { allocate, type Ground, isFallback, type Need, unitsOf } from "./allocate.ts"
 import type { Blueprint } from "./blueprint.ts"
-import { isStuck } from "./group-state.ts"
 import type { Held, Holdings } from "./holdings.ts"
 import type { Situation } from "./situation.ts"
 
@@ -28,7 +27,7 @@ export function tiedZone(
   }
   const capacity = [
     ...own.map(({ machine, weight }) => ({ zone: machine.zone, units: weight })),
-    ...holdings.unfilled.filter((gap) => !isStuck(gap)),
+    ...holdings.arriving,
   ].filter(({ zone }) => zones.some(({ name }) => name === zone))
   const totals = [...groupBy(capacity, ({ zone }) => zone ?? "")].map(([zone, all]) => ({
     zone,

@@ -1,3 +1,4 @@
+import { overlay } from "../journal/overlay.ts"
 import type { Refusal } from "../model.ts"
 import type { View } from "../view.ts"
 
@@ -13,24 +14,25 @@ export interface Situation {
   readonly probing: boolean
   /** Machines that must stay, because they are busy or protected. */
   readonly pinned: ReadonlySet<string>
-  /** Machines that have just been drained, and so go first. */
-  readonly drained: ReadonlySet<string>
+  /** Machines that have just been drained, or that a saved plan showed as removed. */
+  readonly goFirst: ReadonlySet<string>
   /** The machines that this run has put in each reservation since its free room was read. */
   readonly reserved: ReadonlyMap<string, number>
   /** A saved plan's cost ceiling. */
   readonly ceilingUsd: number | undefined
 }
 
-export function freshSituation(view: View): Situation {
+/** A fleet that does not exist yet. */
+export function emptySituation(): Situation {
   const none = new Set<string>()
   return {
-    view,
+    view: overlay({ machines: [], groups: [], templates: [], placements: [] }, []),
     key: undefined,
     allowReplace: false,
     refusals: [],
     probing: true,
     pinned: none,
-    drained: none,
+    goFirst: none,
     reserved: new Map(),
     ceilingUsd: undefined,
   }

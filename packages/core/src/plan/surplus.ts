@@ -1,13 +1,14 @@
-import { EPSILON, largest, sum } from "../collections.ts"
+import { EPSILON, largest, smallest, sum } from "../collections.ts"
 import type { Market } from "../model.ts"
 import type { Blueprint } from "./blueprint.ts"
-import { isStuck, type Unfilled } from "./group-state.ts"
+import type { Unfilled } from "./group-state.ts"
 import { gapToward, type Held, type Holdings } from "./holdings.ts"
 import { isSurplus, pickVictims } from "./shrink.ts"
 import type { Situation } from "./situation.ts"
 
 /** What a market has too much of. */
 export interface Surplus {
+  readonly market: Market
   readonly victims: readonly Held[]
   /** Capacity on its way that is no longer wanted. */
   readonly unwanted: readonly Unfilled[]
@@ -17,19 +18,18 @@ export interface Surplus {
   readonly undecided: boolean
 }
 
-const NONE: Surplus = { victims: [], unwanted: [], blocked: 0, undecided: false }
-
 export function surplusOf(
   blueprint: Blueprint,
-  { pinned, drained, view }: Situation,
+  { pinned, goFirst, view }: Situation,
   holdings: Holdings,
   market: Market,
+  target: number,
   zones: readonly string[],
 ): Surplus {
-  const target = blueprint.targets[market]
+  const none: Surplus = { market, victims: [], unwanted: [], blocked: 0, undecided: false }
   // A doubtful machine may be dead. Keeping it in another's place could leave too few.
   const held = holdings.own.filter(({ toward, machine }) => toward === market && !view.doubtful.has(machine.id))
-  const arriving = holdings.unfilled.filter((gap) => gapToward(gap) === market && !isStuck(gap))
+  const arriving = holdings.arriving.filter((gap) => gapToward(gap) === market)
 
   if (arriving.length > 0) {
     const units = sum(held, ({ weight }) => weight) + sum(arriving, (gap) => gap.units)
@@ -37,17 +37,17 @@ export function surplusOf(
       largest(held, ({ weight }) => weight),
       largest(arriving, ({ group, scale }) => scale * largest(group.pools, ({ weight }) => weight)),
     )
-    if (!isSurplus(units, target, target === 0 ? EPSILON * 2 : heaviest)) return NONE
+    if (!isSurplus(units, target, target === 0 ? EPSILON * 2 : heaviest)) return none
     const canWithdraw = ({ group, member }: Unfilled): boolean =>
       holdings.groups.some((state) => state.group === group && (state.market ? member !== undefined : !state.settling))
     const unwanted = arriving.filter(canWithdraw)
-    return { ...NONE, unwanted, undecided: unwanted.length === 0 }
+    return { ...none, unwanted, undecided: unwanted.length === 0 }
   }
 
-  const input = { blueprint, held, target, zones, pinned, drained }
+  const input = { blueprint, held, target, zones, pinned, goFirst }
   const victims = pickVictims(input)
   const unpinned = pinned.size > 0 ? pickVictims({ ...input, pinned: new Set() }) : victims
-  return { ...NONE, victims, blocked: Math.max(0, unpinned.length - victims.length) }
+  return { ...none, victims, blocked: Math.max(0, unpinned.length - victims.length) }
 }
 
 /** Stuck capacity stays while nothing else can take its place, so that the cloud goes on trying for it. */
@@ -55,16 +55,18 @@ export function stuckToWithdraw(
   stuck: readonly Unfilled[],
   stillMissing: number,
   growing: ReadonlySet<string>,
-): Unfilled[] {
+): { withdrawn: Unfilled[]; kept: Unfilled[] } {
   const replaced = ({ zone }: Unfilled): number => (zone !== undefined && growing.has(zone) ? 1 : 0)
+  const withdrawn: Unfilled[] = []
+  const kept: Unfilled[] = []
   let allowance = stillMissing
-  return stuck
-    .toSorted((a, b) => replaced(a) - replaced(b))
-    .flatMap((gap) => {
-      const kept = allowance <= EPSILON ? 0 : gap.member ? gap.units : Math.min(gap.units, allowance)
-      allowance -= kept
-      const lightest = Math.min(...gap.group.pools.map(({ weight }) => weight))
-      const spare = gap.units - kept
-      return spare > EPSILON && (kept === 0 || spare >= lightest - EPSILON) ? [{ ...gap, units: spare }] : []
-    })
+  for (const gap of stuck.toSorted((a, b) => replaced(a) - replaced(b))) {
+    const wanted = allowance <= EPSILON ? 0 : gap.member ? gap.units : Math.min(gap.units, allowance)
+    allowance -= wanted
+    const spare = gap.units - wanted
+    const isWorthIt = wanted === 0 || spare >= smallest(gap.group.pools, ({ weight }) => weight) - EPSILON
+    if (spare > EPSILON && isWorthIt) withdrawn.push({ ...gap, units: spare })
+    if (wanted > 0) kept.push(isWorthIt ? { ...gap, units: wanted } : gap)
+  }
+  return { withdrawn, kept }
 }

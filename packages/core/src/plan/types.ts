@@ -87,9 +87,9 @@ export interface PlannedMachines {
 
 /** USD an hour for the whole fleet afterwards, at catalog prices. */
 export interface PlannedCost {
-  /** For the machines shown. */
+  /** For the machines shown, and any acquired ones. */
   readonly hourlyUsd: number
-  /** The most if nothing refuses. Equal to `hourlyUsd` where every pick is exact. */
+  /** The most if nothing more refuses. Equal to `hourlyUsd` where every pick is exact. */
   readonly maxHourlyUsd: number
   /** The most in any case, fallback and overshoot included. Applying this plan never passes it. */
   readonly ceilingHourlyUsd: number

@@ -10,6 +10,7 @@ import { weightMark } from "../weights.ts"
 import { type Addition, type Ground, isFallback, unitsOf } from "./allocate.ts"
 import type { Blueprint } from "./blueprint.ts"
 import { isList, listed } from "./candidates.ts"
+import { strategyMark, strategyOf } from "./changes.ts"
 import { type GroupState, perMarket } from "./group-state.ts"
 import { createGroup, updateGroup } from "./group-steps.ts"
 import {
@@ -23,7 +24,7 @@ import {
   templateFor,
   type TemplateNeed,
 } from "./growth.ts"
-import { gapToward, type Holdings, strategyMark, strategyOf, unitsToward } from "./holdings.ts"
+import { gapToward, type Holdings, unitsToward } from "./holdings.ts"
 import { type Offer, type Supply, toPool } from "./supply.ts"
 
 /** What a group is for. It spans the region unless it has a zone and a weight. */

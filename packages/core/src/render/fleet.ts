@@ -18,16 +18,18 @@ export function formatReport(report: Report, options: FormatOptions = {}): strin
       page.item(`${group[0].reason}: ${plural(group.length, "machine")} (${someOf(group.map(({ id }) => id))})`),
   )
   warningList(page, report.warnings)
-  const changed = report.steps.length + report.launched.length + report.removed.length > 0
+  const { launched, removed, steps } = report
+  const changed =
+    launched.length > 0
+      ? `Launched ${plural(launched.length, "machine")}, removed ${amount(removed.length)}.`
+      : removed.length > 0
+        ? `Removed ${plural(removed.length, "machine")}.`
+        : steps.length > 0 && "No machine was launched or removed."
   page.line()
   page.line(
-    toned(
-      "bold",
-      changed
-        ? `Launched ${plural(report.launched.length, "machine")}, removed ${amount(report.removed.length)}.`
-        : "No changes.",
-    ),
+    toned("bold", changed || "No changes."),
     toned("red", report.shortfall > 0 ? ` Short by ${plural(report.shortfall, "unit")}.` : ""),
+    toned("yellow", report.pending > 0 ? ` ${amount(report.pending)} still starting.` : ""),
     toned("yellow", report.blocked > 0 ? ` ${plural(report.blocked, "removal")} blocked.` : ""),
   )
   return page.toString()

@@ -49,7 +49,7 @@ export function launch(compute: Compute, request: LaunchRequest): CloudEffect<La
       market,
       state: "pending" as const,
       ...(recipe.placement && { placement: { name: recipe.placement.name } }),
-      ...(attempt.reservation && { reservation: attempt.reservation }),
+      ...(recipe.reservation && { reservation: recipe.reservation.id }),
     }
     return {
       machines: created.map((id) => ({ id, ...common })),

@@ -1,0 +1,106 @@
+// What both a plan and a report should say about a draft.
+import { counted, groupBy, smallest, someOf, sum, tidy, unique } from "../collections.ts"
+import { MARKETS } from "../model.ts"
+import { isWorking } from "../view.ts"
+import type { Blueprint } from "./blueprint.ts"
+import { isList } from "./candidates.ts"
+import { groupDrift } from "./changes.ts"
+import type { Draft } from "./draft.ts"
+import { isStuck } from "./group-state.ts"
+import { unitsToward, without } from "./holdings.ts"
+import { passedLimit, usageOf } from "./limits.ts"
+
+type Warn = (blueprint: Blueprint, draft: Draft) => readonly (string | false | undefined)[]
+
+const limits: Warn = (blueprint, { grown: { obstacle }, makesRoom, staying }) => {
+  const passed =
+    !obstacle && blueprint.spec.limits && passedLimit(blueprint, undefined, usageOf(blueprint, staying, []))
+  return [
+    obstacle && `Held back by ${obstacle.field || "the saved plan"}: ${obstacle.message}.`,
+    passed && `Already past ${passed.field}: ${passed.message}. A limit stops growth, and removes nothing.`,
+    makesRoom &&
+      "The limits leave no room for old and new machines together, so old ones go first, a quarter at a time.",
+  ]
+}
+
+const leftRunning: Warn = ({ shape }, { holdings, victims, standIns, shortfall, zone }) => {
+  const stopped = holdings.others.filter(({ machine }) => !isWorking(machine) && machine.group === undefined)
+  const lingering = shortfall > 0 || holdings.arriving.length > 0 ? without(holdings.outdated, victims).length : 0
+  const zones = shape === "any-single-zone" ? without(holdings.own, victims).map(({ machine }) => machine.zone) : []
+  const elsewhere = unique(zones).filter((name) => name !== zone)
+  return [
+    stopped.length > 0 &&
+      `Stopped machines are no capacity, and stay until released: ${someOf(stopped.map(({ machine }) => machine.id))}.`,
+    lingering + standIns > 0 &&
+      `${counted(lingering + standIns, "old machine")} will stay until the new capacity is whole.`,
+    elsewhere.length > 0 &&
+      `The shape asks for one zone, and the machines in ${someOf(elsewhere)} stay where they are.`,
+  ]
+}
+
+/** Said only where a whole machine is spare, which a reader would otherwise take for a fault. */
+const rounding: Warn = ({ targets }, { holdings: { own }, victims, standIns, blocked }) =>
+  MARKETS.map((market) => {
+    const over = unitsToward(own, market) - targets[market]
+    const lightest = smallest(own, ({ toward, weight }) => (toward === market ? weight : Infinity))
+    return (
+      victims.length + standIns + blocked === 0 &&
+      over >= lightest &&
+      `The fleet has ${tidy(over)} ${market} units to spare. Less than its heaviest machine is rounding; release machines to go lower.`
+    )
+  })
+
+const choices: Warn = ({ shape, groups, candidates, spec, zones, reservations }, { grown, supply, shortfall }) => {
+  const level = shape === "even" || shape === "balanced"
+  const pays = grown.additions.some(({ toward, reservation }) => toward === "on-demand" && !reservation)
+  const idle = reservations.filter(
+    ({ id, free }) =>
+      !supply.refusedReservation(id) &&
+      free > sum(grown.additions, ({ reservation, count }) => (reservation?.id === id ? count : 0)),
+  )
+  return [
+    !grown.optimal && "The mix was too hard to prove cheapest, so a near-optimal one is used.",
+    groups?.kind === "weighted" &&
+      level &&
+      isList(spec.machines) &&
+      unique(candidates.map(({ weight }) => weight)).length > 1 &&
+      "To keep zones level, each group holds types of one weight. Shape any puts all the types in one group.",
+    spec.spot?.maxPrice !== undefined &&
+      shortfall > 0 &&
+      zones.some(({ name }) => supply.offers(name, "spot").length === 0) &&
+      `In some zones no spot pool is left at spot.maxPrice ${spec.spot.maxPrice} or less.`,
+    level &&
+      pays &&
+      idle.length > 0 &&
+      `To keep zones level, room in reservation ${someOf(idle.map(({ id }) => id))} goes unused. Shape any uses it all.`,
+  ]
+}
+
+const managedGroups: Warn = (blueprint, { holdings, staying }) => {
+  const stuck = groupBy(holdings.unfilled.filter(isStuck), ({ market }) => market)
+  const drifted = groupBy(
+    holdings.groups.filter(({ group }) => staying.some(({ machine }) => machine.group === group.id)),
+    (state) => groupDrift(blueprint, state),
+  )
+  return [
+    ...[...stuck].map(([market, gaps]) => {
+      const units = counted(
+        sum(gaps, (gap) => gap.units),
+        `${market} unit`,
+      )
+      const codes = unique(gaps.flatMap(({ refusals }) => refusals.map(({ code }) => code)))
+      return `The cloud has refused ${units} of the fleet's groups: ${someOf(codes)}.`
+    }),
+    ...[...drifted].map(
+      ([how, states]) =>
+        how !== undefined &&
+        `Lost machines are still replaced ${how} by group ${someOf(states.map(({ group }) => group.id))}. To replace the group, pass allowReplace (--allow-replace).`,
+    ),
+  ]
+}
+
+export function draftWarnings(blueprint: Blueprint, draft: Draft): string[] {
+  return [limits, leftRunning, rounding, choices, managedGroups]
+    .flatMap((warn) => warn(blueprint, draft))
+    .filter((warning) => typeof warning === "string")
+}

@@ -1,0 +1,180 @@
+// Changing the spec of a fleet that is running.
+import type { FleetSpec, Plan, Report } from "@fleetkit/core"
+import type { Scenario } from "@fleetkit/testing"
+import { describe, expect, test } from "vitest"
+import { tally } from "./support/account.ts"
+import { memoryAccount, MODES, sketchCatalog, STYLES } from "./support/memory-account.ts"
+
+const ZONES = ["zone-a", "zone-b"]
+const TYPES = [
+  { name: "m1.small", vcpu: 2, onDemand: 0.1, spot: 0.03 },
+  { name: "m1.large", vcpu: 8, onDemand: 0.5, spot: 0.2 },
+]
+const NO_SPOT: Scenario = { stock: [{ market: "spot", count: 0 }] }
+const spot = (total: number) => ({ capacity: { total, default: "spot" } }) as const
+const said = ({ warnings }: Plan | Report) => warnings.join("\n")
+
+describe.each(STYLES.flatMap((style) => MODES.map((mode) => ({ style, mode }))))("$style, $mode", ({ style, mode }) => {
+  const spec = (total: number, more: Partial<FleetSpec> = {}): FleetSpec => ({
+    name: "work",
+    mode,
+    capacity: { total },
+    machines: ["m1.small"],
+    ...more,
+  })
+  function open(scenario: Scenario = {}) {
+    const account = memoryAccount(style, sketchCatalog(style, ZONES, TYPES), scenario)
+    /** Starts to note the fleet's size after every call. */
+    const watch = () => {
+      const sizes: number[] = []
+      account.sim.onCall({ after: () => void sizes.push(account.live().length) })
+      return () => [Math.min(...sizes), Math.max(...sizes)]
+    }
+    return { ...account, watch }
+  }
+
+  describe("a move to spot", () => {
+    test("keeps as many old machines as spot is short, until it has them", async () => {
+      const { kit, sim, clock, live, watch, writes } = open({ stock: [{ market: "spot", count: 2 }], startSeconds: 5 })
+      await kit.apply(spec(6))
+      const range = watch()
+      const report = await kit.apply(spec(6, spot(6)))
+      expect([tally(live(), "market"), report.shortfall]).toEqual([{ "on-demand": 4, spot: 2 }, 4])
+      expect(said(report)).toContain("4 old machines will stay")
+
+      sim.update({ stock: [] })
+      clock.advance(600_000)
+      await kit.apply(spec(6, spot(6)))
+      expect([tally(live(), "market"), range()[0]]).toEqual([{ spot: 6 }, 6])
+      const settled = writes()
+      await kit.apply(spec(6, spot(6)))
+      expect(writes()).toBe(settled)
+    })
+
+    test("that also lowers the total still goes down to it", async () => {
+      const { kit, live } = open(NO_SPOT)
+      await kit.apply(spec(6))
+      await kit.apply(spec(2, spot(2)))
+      expect(tally(live(), "market")).toEqual({ "on-demand": 2 })
+    })
+
+    test("with no room under maxNodes goes a quarter at a time", async () => {
+      const { kit, live, watch } = open()
+      const limits = { maxNodes: 8 }
+      await kit.apply(spec(8, { limits }))
+      const range = watch()
+      const plan = await kit.plan(spec(8, { ...spot(8), limits }))
+      expect([plan.removes.machines, said(plan)]).toEqual([8, expect.stringContaining("a quarter at a time")])
+      await kit.apply(plan)
+      expect([tally(live(), "market"), tally(live(), "zone"), range()]).toEqual([
+        { spot: 8 },
+        { "zone-a": 4, "zone-b": 4 },
+        [6, 8],
+      ])
+    })
+
+    test("with no room and no spot stops after the first quarter, however often it is applied", async () => {
+      const { kit, live, connect, clock } = open(NO_SPOT)
+      const limits = { maxNodes: 8 }
+      await kit.apply(spec(8, { limits }))
+      for (const _ of [1, 2, 3]) {
+        await connect().apply(spec(8, { ...spot(8), limits }))
+        expect(tally(live(), "market")).toEqual({ "on-demand": 6 })
+        clock.advance(600_000)
+      }
+    })
+
+    test.runIf(mode === "instant")("that is atomic and fails leaves the fleet as it was", async () => {
+      const { kit, live } = open({ stock: [{ market: "spot", count: 2 }] })
+      const { nodes } = await kit.apply(spec(4, { atomic: true }))
+      await kit.apply(spec(4, { ...spot(4), atomic: true }))
+      expect(live().map(({ id }) => id)).toEqual(nodes.map(({ id }) => id))
+    })
+  })
+
+  test("a cost limit that fallback has reached holds when spot returns, and what fits is added", async () => {
+    const { kit, sim, clock, live } = open(NO_SPOT)
+    const limited = spec(6, { ...spot(6), spot: { fallback: "on-demand" }, limits: { maxHourlyUsd: 0.37 } })
+    await kit.apply(limited)
+    expect((await kit.apply(limited)).shortfall).toBe(3)
+    sim.update({ stock: [] })
+    clock.advance(600_000)
+    expect(tally(live(), "market").spot ?? 0).toBeLessThanOrEqual(2)
+    expect([(await kit.apply(limited)).shortfall, tally(live(), "market")]).toEqual([1, { "on-demand": 3, spot: 2 }])
+  })
+
+  test("a limit below what runs removes nothing, and is said", async () => {
+    const { kit } = open()
+    await kit.apply(spec(4))
+    const report = await kit.apply(spec(4, { limits: { maxNodes: 3 } }))
+    expect([report.steps, said(report)]).toEqual([[], expect.stringContaining("Already past limits.maxNodes")])
+  })
+
+  test("a saved plan removes the machines that it showed, and no strangers", async () => {
+    const { kit } = open()
+    await kit.apply(spec(4))
+    const plan = await kit.plan(spec(2))
+    expect((await kit.apply(plan)).removed.toSorted()).toEqual(plan.steps.flatMap(({ ids = [] }) => ids).toSorted())
+    await kit.apply(spec(4))
+    await expect(kit.apply(plan)).rejects.toThrow("which it did not show")
+  })
+
+  test("machines that count for nothing in a new unit need allowReplace", async () => {
+    const catalog = sketchCatalog(style, ZONES, TYPES)
+    Object.assign(catalog.machineTypes[1]!, { gpus: { model: "L4", count: 1 } })
+    const { kit, live } = memoryAccount(style, catalog)
+    await kit.apply(spec(2))
+    const gpus = spec(1, { capacity: { total: 1, unit: "gpu" }, machines: ["m1.large"] })
+    await expect(kit.apply(gpus)).rejects.toThrow("counts for no gpu")
+    await kit.apply(gpus, { allowReplace: true })
+    expect(tally(live(), "type")).toEqual({ "m1.large": 1 })
+  })
+
+  test("what stays against the spec is said", async () => {
+    const { kit } = open()
+    const vcpus = (total: number, machines: string[]) => spec(total, { capacity: { total, unit: "vcpu" }, machines })
+    await kit.apply({ ...vcpus(8, ["m1.large"]), placement: { strategy: "spread" } })
+    await kit.apply({ ...vcpus(12, ["m1.small"]), placement: { strategy: "spread" } })
+    const plan = await kit.plan({ ...vcpus(8, ["m1.large", "m1.small"]), distribution: { shape: "any-single-zone" } })
+    expect(said(plan)).toMatch(/asks for one zone[^]*4 on-demand units to spare/)
+    expect(plan.drift).toMatchObject([{ reason: expect.stringContaining("placement group"), ids: { length: 3 } }])
+  })
+
+  test.runIf(mode === "instant")("a reservation that the shape leaves idle is said", async () => {
+    const { kit } = open({ reservations: [{ type: "m1.small", zone: "zone-a", count: 4 }] })
+    expect(said(await kit.plan(spec(4, { reservations: "use-first" })))).toContain("goes unused")
+    expect(said(await kit.plan(spec(4, { reservations: "use-first", distribution: { shape: "any" } })))).toBe("")
+  })
+
+  describe.runIf(mode === "maintain")("a group", () => {
+    const vcpus = (more: Partial<FleetSpec> = {}) =>
+      spec(16, { capacity: { total: 16, unit: "vcpu", default: "spot" }, ...more })
+    const strategy = { spot: { strategy: "lowest-price" } } as const
+
+    test.each<[Partial<FleetSpec>, string]>([
+      [{ machines: ["m1.large"] }, "with m1.small"],
+      [{ distribution: { zones: ["zone-a"] } }, "in zone-b"],
+      style === "weighted"
+        ? [strategy, "by the spot strategy"]
+        : [{ machines: ["m1.small", "m1.large"], spot: { maxPrice: 0.01 } }, "above spot.maxPrice"],
+    ])("that cannot follow %j says so", async (change, how) => {
+      const { kit } = open()
+      await kit.apply(vcpus())
+      const report = await kit.apply(vcpus(change))
+      expect([report.removed, said(report)]).toEqual([[], expect.stringContaining(how)])
+    })
+
+    test("of a dropped type is replaced with allowReplace, new machines first", async () => {
+      const { kit, live, watch } = open()
+      await kit.apply(vcpus())
+      const range = watch()
+      const report = await kit.apply(vcpus({ machines: ["m1.large"] }), { allowReplace: true })
+      expect([tally(live(), "type"), range()[1], said(report)]).toEqual([{ "m1.large": 2 }, 10, ""])
+    })
+
+    test("that is still starting when time runs out is told from a refusal", async () => {
+      const report = await open({ readLagSeconds: 30 }).kit.apply(spec(4), { timeoutSeconds: 5 })
+      expect(report).toMatchObject({ shortfall: 4, pending: 4, refusals: [] })
+    })
+  })
+})
