@@ -80,17 +80,21 @@ export function movesWithin(
   for (const sign of [1, -1]) {
     // Among machines of one weight the smaller loss always goes first, so they share one allowance.
     const used = new Map<number, { machines: number; loss: number }>()
+    // No mix gives up more weight than the additions can put back, however many machines the base holds.
+    const reach = sign > 0 ? relaxation.need : moves.reduce((sum, { weight }) => sum + weight, 0)
     let lotsInView = 0
     for (const lot of viewOrder(lots, sign)) {
       const { machines, loss } = used.get(lot.weight) ?? { machines: 0, loss: 0 }
       const each = Math.abs(lot.premium)
       const count = Math.min(
         sign > 0 ? lot.spare : lot.taken,
-        Math.min(farthest, Math.ceil(relaxation.need / lot.weight)) - machines,
+        Math.min(farthest, Math.ceil(reach / lot.weight)) - machines,
         each > 0 ? Math.floor((gap - loss) / each) : Infinity,
       )
       if (count <= 0) continue
-      used.set(lot.weight, { machines: machines + count, loss: loss + count * each })
+      // A lot that could cover the need alone leaves no use for dearer ones of its weight.
+      const isEnough = sign > 0 && (lot.taken + lot.spare) * lot.weight >= relaxation.need
+      used.set(lot.weight, { machines: isEnough ? Infinity : machines + count, loss: loss + count * each })
       const inView = lotsInView < horizon.lots ? Math.min(count, horizon.machines - machines) : 0
       if (inView < count) complete = false
       if (inView > 0) lotsInView++
