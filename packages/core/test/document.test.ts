@@ -35,7 +35,6 @@ describe("parseDocument", () => {
     const texts = ["010", "1.10", "1e3", "no", "0x1f", "True", ".inf", "12345678901234567890", "2024-01-02", "1:30"]
     expect(parseDocument(`a: [${texts.join(", ")}]`)).toEqual({ a: texts })
     expect(parseDocument("010: [10, 1.5, true, ~, '7', !!str 8]")).toEqual({ "010": [10, 1.5, true, null, "7", "8"] })
-    expect(parseDocument("a: [0.10, '0.10']", { allNumbers: true })).toEqual({ a: [0.1, "0.10"] })
   })
 
   it.each(['{"__proto__": {"x": 1}}', "__proto__: {x: 1}"])("takes __proto__ for an ordinary key in %s", (text) => {

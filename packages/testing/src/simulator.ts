@@ -5,7 +5,7 @@ import type { Call, CallHooks } from "./model/calls.ts"
 import type { RegionCatalog } from "./model/catalog.ts"
 import { type Controls, createControls } from "./model/controls.ts"
 import type { Scenario } from "./model/scenario.ts"
-import { checkShape, optionsSchema } from "./model/schemas.ts"
+import { decode, optionsSchema } from "./model/schemas.ts"
 import { createWorld } from "./model/setup.ts"
 import { createTruth, type Truth } from "./model/truth.ts"
 import type { World } from "./model/world.ts"
@@ -64,8 +64,8 @@ export function worldOf(simulator: Simulator): World {
  * ```
  */
 export function createSimulator(options: SimulatorOptions = {}): Simulator {
-  checkShape("simulator options", optionsSchema, options, "ignore")
-  const { catalogs = [], scenario = {}, seed = 1, clock = Date } = options
+  const { catalogs = [], seed = 1 } = decode("simulator options", optionsSchema, options, "ignore")
+  const { scenario = {}, clock = Date } = options
   const world = createWorld(catalogs, clock, seed)
   const aws = createAwsFace(world)
   const gce = createGceFace(world)

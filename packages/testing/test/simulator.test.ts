@@ -35,16 +35,16 @@ async function repeat<T>(times: number, action: () => Promise<T>): Promise<T[]> 
 describe("a scenario", () => {
   const group = { name: "g", zone: A, type: "m5.large", size: 1 }
   test.each<[unknown, string]>([
-    [null, "Expected object"],
-    [{ readLag: 5 }, "readLag: Unknown field"],
-    [{ readLagSeconds: "5" }, "readLagSeconds: Expected number"],
+    [null, "has no value; expected a mapping"],
+    [{ readLag: 5 }, 'readLag: unknown key; did you mean "readLagSeconds"?'],
+    [{ readLagSeconds: "5s" }, 'readLagSeconds: expected a number of 0 or more, but found "5s"'],
     [{ stock: [{ count: -1 }] }, "stock[0].count: "],
-    [{ stock: [{ type: "m5.large" }] }, "stock[0].count: Missing"],
+    [{ stock: [{ type: "m5.large" }] }, "stock[0].count: is missing"],
     [{ stock: [{ count: 1, zone: "us-east-1z" }] }, 'stock[0].zone: No catalog has the zone "us-east-1z"'],
     [{ stock: [{ count: 1, type: "m5.larg" }] }, 'stock[0].type: No catalog has the type "m5.larg"'],
-    [{ faults: { throttleRate: 2 } }, "faults.throttleRate: "],
+    [{ faults: { throttleRate: 2 } }, "faults.throttleRate: expected a number from 0 to 1, but found 2"],
     [{ faults: { script: [{ kind: "error" }] } }, "faults.script[0].code: "],
-    [{ switches: { launchBucket: "no" } }, "switches.launchBucket: "],
+    [{ switches: { launchBucket: "maybe" } }, "switches.launchBucket: "],
     [{ machines: [{ type: "g2-standard-8", zone: "us-central1-f" }] }, "is not sold in us-central1-f"],
     [{ machines: [{ type: "m5.large", zone: A, placementGroup: "g" }] }, "machines[0].placementGroup: "],
     [{ nodeGroups: [{ ...group, min: 2 }] }, "nodeGroups[0].size: 1 is not between"],
@@ -57,6 +57,12 @@ describe("a scenario", () => {
     const create = () => createSimulator({ scenario: scenario as Scenario })
     expect(create).toThrow(FleetkitError)
     expect(create).toThrow(expect.objectContaining({ tag: "InvalidSpec", message: expect.stringContaining(message) }))
+  })
+
+  test("is read as people type it, like a spec", () => {
+    const machines = [{ type: "m5.large", zone: A, count: "2", market: "Spot", tags: { tier: 1 } }]
+    const sim = createSimulator({ scenario: { faults: null, machines } as never })
+    expect(sim.truth.machines()).toMatchObject([1, 2].map(() => ({ market: "spot", tags: { tier: "1" } })))
   })
 
   test("that is refused changes nothing", () => {

@@ -21,10 +21,7 @@ export const command: Command = defineCommand({
     const seed = numberFlag("seed", flags.seed ?? "1", { whole: true, most: 2 ** 32 - 1 })
     // The simulator checks both against its own rules.
     const catalogs = (await Promise.all((flags.catalog ?? []).map(readCatalog))) as RegionCatalog[]
-    const scenario =
-      flags.scenario === undefined
-        ? undefined
-        : ((await readDocument(flags.scenario, { allNumbers: true })) as Scenario)
+    const scenario = flags.scenario === undefined ? undefined : ((await readDocument(flags.scenario)) as Scenario)
     const server = await createSimulator({ catalogs, scenario, seed }).serve(port)
     stdout.write(`${JSON.stringify({ endpoint: server.endpoint })}\n`)
     terminal.say(`Simulating AWS and Google Cloud. Pass --endpoint ${server.endpoint}, and stop with Ctrl-C.`)

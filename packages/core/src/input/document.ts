@@ -4,7 +4,7 @@ import { parseJson } from "./json.ts"
 import { formatBytes, MAX_FILE_BYTES, Unreadable } from "./limits.ts"
 import { decodeText } from "./text.ts"
 import { printable } from "./values.ts"
-import { parseYaml, type YamlRules } from "./yaml.ts"
+import { parseYaml } from "./yaml.ts"
 
 /** How to read a document. */
 export interface DocumentOptions {
@@ -12,8 +12,6 @@ export interface DocumentOptions {
   readonly name?: string | undefined
   /** The most that it may hold; 64 MiB when absent. */
   readonly maxBytes?: number | undefined
-  /** Makes every unquoted YAML decimal a number, `0.10` too. For a format whose checker converts no text. */
-  readonly allNumbers?: boolean | undefined
 }
 
 /**
@@ -23,12 +21,12 @@ export interface DocumentOptions {
  * @throws A `FleetkitError` that gives the cause and the line.
  */
 export function parseDocument(source: string | Uint8Array, options: DocumentOptions = {}): unknown {
-  const { name, maxBytes = MAX_FILE_BYTES, allNumbers = false } = options
+  const { name, maxBytes = MAX_FILE_BYTES } = options
   try {
     if (Buffer.byteLength(source) > maxBytes) {
       throw new Unreadable(`the file is over the limit of ${formatBytes(maxBytes)}`, undefined, "LimitExceeded")
     }
-    const value = parseText(decodeText(source), name ?? "", { maxBytes, allNumbers })
+    const value = parseText(decodeText(source), name ?? "", maxBytes)
     if (value === undefined) throw new Unreadable("the file is empty, or holds only comments")
     return value
   } catch (thrown) {
@@ -58,15 +56,15 @@ const FILE_ERRORS: Readonly<Record<string, string>> = {
   EACCES: "permission to read the file was denied",
 }
 
-function parseText(text: string, name: string, rules: YamlRules): unknown {
+function parseText(text: string, name: string, maxBytes: number): unknown {
   // A comment in front must not send JSON to the YAML parser, which would take `//` for part of a key.
-  if (!/^\s*(?:[{[]|\/[/*])/u.test(text)) return parseYaml(text, rules)
+  if (!/^\s*(?:[{[]|\/[/*])/u.test(text)) return parseYaml(text, maxBytes)
   try {
     return parseJson(text)
   } catch (thrown) {
     const meantAsJson = /\.json$/iu.test(name) || (!/\.ya?ml$/iu.test(name) && /^[\s[]*(?:\{\s*"|\/)/u.test(text))
     if (meantAsJson) throw thrown
-    return parseYaml(text, rules)
+    return parseYaml(text, maxBytes)
   }
 }
 

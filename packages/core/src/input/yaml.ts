@@ -7,14 +7,8 @@ import { isRecord, printable, setOwn, show, toNumber } from "./values.ts"
 let library: typeof Yaml | undefined
 const yaml = (): typeof Yaml => (library ??= createRequire(import.meta.url)("yaml") as typeof Yaml)
 
-export interface YamlRules {
-  /** The most text that aliases may stand for. */
-  readonly maxBytes: number
-  readonly allNumbers: boolean
-}
-
 /** One YAML document as plain data, or `undefined` if the text has only comments. */
-export function parseYaml(text: string, rules: YamlRules): unknown {
+export function parseYaml(text: string, maxBytes: number): unknown {
   const composer = new (yaml().Composer)({ schema: "failsafe", uniqueKeys: false, version: "1.2" })
   const documents = [...composer.compose(tokens(text), true, text.length)]
   const [error] = documents.flatMap((document) => document.errors)
@@ -23,7 +17,7 @@ export function parseYaml(text: string, rules: YamlRules): unknown {
   if (second)
     throw new Unreadable("a second document starts here; a file holds only one", lineAt(text, second.range[0]))
   if (!first) return undefined
-  const value = toData(first, { ...rules, text, anchors: new Map(), expanded: 0 })
+  const value = toData(first, { maxBytes, text, anchors: new Map(), expanded: 0 })
   if (countKeys(value) === undefined) throw tooDeep()
   return value
 }
@@ -53,7 +47,9 @@ function explain(error: Yaml.YAMLError, text: string): Unreadable {
   return new Unreadable(`this is not valid YAML: ${printable(error.message.slice(0, 200))}${hint}`, line)
 }
 
-interface Context extends YamlRules {
+interface Context {
+  /** The most text that aliases may stand for. */
+  readonly maxBytes: number
   readonly text: string
   readonly anchors: Map<string, { readonly value: unknown; readonly size: number }>
   /** The text that aliases have stood for so far. */
@@ -75,18 +71,18 @@ function toData(node: Yaml.ParsedNode | null, context: Context): unknown {
   let value: unknown
   if (yaml().isMap(node)) value = toRecord(node, context)
   else if (yaml().isSeq(node)) value = node.items.map((item) => toData(item, context))
-  else value = node.type === "PLAIN" && !node.tag?.endsWith(":str") ? plainScalar(node.source, context) : node.source
+  else value = node.type === "PLAIN" && !node.tag?.endsWith(":str") ? plainScalar(node.source) : node.source
   const size = node.range[1] - node.range[0] + context.expanded - before
   if (node.anchor) context.anchors.set(node.anchor, { value, size })
   return value
 }
 
 /** A scalar stops being text only if that loses nothing: `10` is a number, but `010`, `1.10` and `1e3` stay as typed. */
-function plainScalar(source: string, { allNumbers }: YamlRules): unknown {
+function plainScalar(source: string): unknown {
   if (source === "" || source === "~" || source === "null") return null
   if (source === "true" || source === "false") return source === "true"
   const number = toNumber(source)
-  return number !== undefined && (allNumbers || String(number) === source) ? number : source
+  return number !== undefined && String(number) === source ? number : source
 }
 
 function expand(alias: Yaml.Alias.Parsed, context: Context): unknown {

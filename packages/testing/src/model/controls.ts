@@ -1,7 +1,7 @@
 import { holdsCapacity, selects } from "./caps.ts"
 import { poolProblems } from "./references.ts"
 import type { Scenario } from "./scenario.ts"
-import { checkShape, preemptionSchema, priceSchema, refuseProblems } from "./schemas.ts"
+import { decode, preemptionSchema, priceSchema, refuseProblems } from "./schemas.ts"
 import { applyScenario } from "./setup.ts"
 import type { Machine, Market } from "./types.ts"
 import type { World } from "./world.ts"
@@ -47,8 +47,8 @@ export interface Controls {
   setPrice(change: PriceChange): void
 }
 
-function preempt(world: World, which: Preemption): Machine[] {
-  checkShape("preemption", preemptionSchema, which)
+function preempt(world: World, input: Preemption): Machine[] {
+  const which = decode("preemption", preemptionSchema, input)
   refuseProblems("preemption", poolProblems(world, which))
   const ids = which.ids && new Set(which.ids)
   const candidates = world.regions.flatMap(({ machines }) =>
@@ -77,8 +77,8 @@ function outage(world: World, zone: string): Machine[] {
   )
 }
 
-function setPrice(world: World, change: PriceChange): void {
-  checkShape("price", priceSchema, change)
+function setPrice(world: World, input: PriceChange): void {
+  const change = decode("price", priceSchema, input)
   refuseProblems("price", poolProblems(world, change))
   for (const region of world.regions) {
     const zones = region.zones.filter((zone) => (change.zone ?? zone) === zone && region.offers(change.type, zone))

@@ -1,34 +1,36 @@
 import { FleetkitError, type Problem } from "@fleetkit/core"
-import * as Result from "effect/Result"
+import { conform } from "@fleetkit/core/internal"
 import * as Schema from "effect/Schema"
-import * as SchemaIssue from "effect/SchemaIssue"
 import { DEFAULT_SWITCHES, SWITCH_CHOICES, type Switches } from "./switches.ts"
 
-type AnySchema = Schema.Codec<unknown, unknown>
+type AnySchema = Schema.Codec<unknown>
 
 /** An object with some required fields and some optional ones. */
 function object(required: Record<string, AnySchema>, optional: Record<string, AnySchema> = {}): AnySchema {
-  const optionalFields = Object.entries(optional).map(([key, schema]) => [key, Schema.optional(schema)] as const)
+  const optionalFields = Object.entries(optional).map(([key, schema]) => [key, Schema.optionalKey(schema)] as const)
   return Schema.Struct({ ...required, ...Object.fromEntries(optionalFields) })
 }
 
 const MAX_MACHINES = 100_000
 
 const list = Schema.Array
-const text = Schema.NonEmptyString
+const text = Schema.String.check(Schema.isMinLength(1, { expected: "some text" }))
 const flag = Schema.Boolean
-const amount = Schema.Finite.check(Schema.isGreaterThanOrEqualTo(0))
-const rate = amount.check(Schema.isLessThanOrEqualTo(1))
-const count = Schema.Int.check(Schema.isGreaterThanOrEqualTo(0))
+const amount = Schema.Finite.check(Schema.isGreaterThanOrEqualTo(0, { expected: "a number of 0 or more" }))
+const rate = amount.check(Schema.isLessThanOrEqualTo(1, { expected: "a number from 0 to 1" }))
+const atLeast = (minimum: number): AnySchema =>
+  Schema.Int.check(Schema.isGreaterThanOrEqualTo(minimum, { expected: `a whole number of ${minimum} or more` }))
 const between = (minimum: number, maximum: number): AnySchema =>
-  Schema.Int.check(Schema.isBetween({ minimum, maximum }))
-const ordinal = Schema.Int.check(Schema.isGreaterThanOrEqualTo(1))
+  Schema.Int.check(Schema.isBetween({ minimum, maximum }, { expected: `a whole number from ${minimum} to ${maximum}` }))
+const [count, ordinal] = [atLeast(0), atLeast(1)]
 const tags = Schema.Record(Schema.String, Schema.String)
 const cloud = Schema.Literals(["aws", "gcp"])
 const market = Schema.Literals(["on-demand", "spot"])
 const strategy = Schema.Literals(["cluster", "spread", "partition"])
 const kind = Schema.Literals(["throttle", "server-error", "server-error-after", "lost-request", "lost-reply", "error"])
-const taint = Schema.String.check(Schema.isPattern(/^[^=:]+=[^:]*:(NoSchedule|PreferNoSchedule|NoExecute)$/))
+const taint = Schema.String.check(
+  Schema.isPattern(/^[^=:]+=[^:]*:(NoSchedule|PreferNoSchedule|NoExecute)$/, { expected: "key=value:Effect" }),
+)
 
 function switchSchema(name: keyof Switches): AnySchema {
   const choices = SWITCH_CHOICES[name]
@@ -113,23 +115,26 @@ export const preemptionSchema: AnySchema = object({}, { type: text, zone: text, 
 
 export const priceSchema: AnySchema = object({ type: text, market, price: amount }, { zone: text })
 
-const catalog = object({
-  provider: cloud,
-  region: text,
-  zones: list(object({ name: text }, { id: text })),
-  machineTypes: list(
-    object(
-      {
-        name: text,
-        vcpu: amount,
-        memoryMiB: amount,
-        arch: text,
-        offerings: list(object({ zone: text }, { onDemandPrice: amount, spotPrice: amount })),
-      },
-      { gpus: object({ model: text, count: amount }), burstable: flag, placementStrategies: list(text) },
+const catalog = object(
+  {
+    provider: cloud,
+    region: text,
+    zones: list(object({ name: text }, { id: text })),
+    machineTypes: list(
+      object(
+        {
+          name: text,
+          vcpu: amount,
+          memoryMiB: amount,
+          arch: text,
+          offerings: list(object({ zone: text }, { onDemandPrice: amount, spotPrice: amount })),
+        },
+        { gpus: object({ model: text, count: amount }), burstable: flag, placementStrategies: list(text) },
+      ),
     ),
-  ),
-})
+  },
+  { asOf: text },
+)
 
 export const optionsSchema: AnySchema = object({}, { catalogs: list(catalog), seed: Schema.Int })
 
@@ -145,25 +150,14 @@ export function refuseProblems(subject: string, problems: readonly Problem[]): v
   throw new FleetkitError("InvalidSpec", [`Invalid ${subject}:`, ...lines].join("\n  "), { problems })
 }
 
-/** Throws `InvalidSpec`, naming each field, unless `input` has the schema's shape. */
-export function checkShape(
+/** `input` in canonical form, read by the same rules as a spec. Throws `InvalidSpec`, naming each bad field. */
+export function decode<T>(
   subject: string,
   schema: AnySchema,
-  input: unknown,
-  extra: "error" | "ignore" = "error",
-): void {
-  const result = Schema.decodeUnknownResult(schema)(input, { errors: "all", onExcessProperty: extra })
-  if (Result.isSuccess(result)) return
-  const { issues } = SchemaIssue.makeFormatterStandardSchemaV1()(result.failure.issue)
-  const problems = issues.map(({ path = [], message }) => ({
-    field: path.map(segment).join("").replace(/^\./, ""),
-    message: message.replace(" | undefined", "").replace("Expected no excess property", "Unknown field"),
-  }))
+  input: T,
+  unknownKeys: "refuse" | "ignore" = "refuse",
+): T {
+  const { value, problems } = conform(schema, input, unknownKeys)
   refuseProblems(subject, problems)
-}
-
-function segment(step: PropertyKey | { readonly key: PropertyKey }): string {
-  const key = typeof step === "object" ? step.key : step
-  if (typeof key === "number") return `[${key}]`
-  return /^\w+$/.test(String(key)) ? `.${String(key)}` : `[${JSON.stringify(String(key))}]`
+  return value as T
 }

@@ -5,7 +5,7 @@ import { DEFAULT_MAX_SIZE, findPlacementGroup, referenceProblems } from "./refer
 import type { Region } from "./region.ts"
 import type { MachineSeed, NodeGroupSeed, PlacementGroupSeed, ReservationSeed } from "./scenario.ts"
 import type { QuotaRule, Scenario, StockRule, SubnetSeed } from "./scenario.ts"
-import { checkShape, refuseProblems, scenarioSchema } from "./schemas.ts"
+import { decode, refuseProblems, scenarioSchema } from "./schemas.ts"
 import { World } from "./world.ts"
 
 export const DEFAULT_NETWORK = "vpc-0123456789abcdef0"
@@ -28,9 +28,8 @@ export function createWorld(given: readonly RegionCatalog[], clock: { now(): num
 
 /** Checks a scenario, and only then applies it. Its settings replace the current ones; its resources are added. */
 export function applyScenario(world: World, input: Scenario): void {
-  checkShape("scenario", scenarioSchema, input)
-  refuseProblems("scenario", referenceProblems(world, input))
-  const scenario = JSON.parse(JSON.stringify(input)) as Scenario
+  const scenario = decode("scenario", scenarioSchema, input)
+  refuseProblems("scenario", referenceProblems(world, scenario))
   applySettings(world, scenario)
   for (const seed of scenario.templates ?? []) world.addTemplate(seed)
   for (const region of world.regions) addResources(region, scenario)
