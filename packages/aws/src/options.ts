@@ -22,7 +22,9 @@ export interface AwsOptions {
   readonly rateLimits?: AwsRateLimits | undefined
   /** Whether to read on-demand prices from the Price List API. Absent means where it works; `true` fails where not. */
   readonly onDemandPrices?: boolean | undefined
-  /** Your own `PricingClient`. With `client` or `endpoint`, on-demand prices are read only through this. */
+  /** A URL for the Price List API, such as a simulator's. With `client` or `endpoint`, AWS's own is never asked. */
+  readonly pricingEndpoint?: string | undefined
+  /** Your own `PricingClient`. Not with `pricingEndpoint`. */
   readonly pricingClient?: AwsClient | undefined
   /** Your own `AutoScalingClient`, for node groups. Absent means one with EC2's region, credentials and endpoint. */
   readonly autoScalingClient?: AwsClient | undefined
@@ -107,14 +109,15 @@ export interface Ec2Requests {
 }
 
 export function checkOptions(options: AwsOptions): void {
-  const { region, client, endpoint, account, readLagSeconds = 0, rateLimits = {} } = options
+  const { region, client, account, readLagSeconds = 0, rateLimits = {} } = options
   const problems: Problem[] = []
   const expect = (ok: boolean, field: string, value: unknown, wanted: string): void => {
     if (!ok) problems.push({ field, message: `${JSON.stringify(value)} is not ${wanted}.` })
   }
 
   expect(/^[a-z]+(-[a-z0-9]+)+$/.test(region), "region", region, "a region's name, such as us-east-1")
-  expect(endpoint === undefined || isHttpUrl(endpoint), "endpoint", endpoint, "an http or https URL")
+  for (const field of ["endpoint", "pricingEndpoint"] as const)
+    expect(options[field] === undefined || isHttpUrl(options[field]), field, options[field], "an http or https URL")
   expect(account === undefined || /^\d{12}$/.test(account), "account", account, "a 12-digit account id")
   expect(Number.isFinite(readLagSeconds) && readLagSeconds >= 0, "readLagSeconds", readLagSeconds, "0 or more")
   for (const [name, limit] of Object.entries<RateLimit>({ ...rateLimits }))
@@ -122,6 +125,11 @@ export function checkOptions(options: AwsOptions): void {
   for (const field of ["credentials", "endpoint"] as const)
     if (client && options[field] !== undefined)
       problems.push({ field, message: "has no effect beside `client`. Set it on the client instead." })
+  if (options.pricingClient && options.pricingEndpoint !== undefined)
+    problems.push({
+      field: "pricingEndpoint",
+      message: "has no effect beside `pricingClient`. Set it on the client instead.",
+    })
 
   if (problems.length > 0) throw refuse("InvalidSpec", problems)
 }

@@ -51,6 +51,14 @@ describe("the account's catalog", () => {
     expect(sim.calls.filter(({ action }) => action.includes("GetProducts"))).toEqual([])
   })
 
+  it("reads on-demand prices from a pricingEndpoint", async () => {
+    const { connect, wire, run } = open()
+    const catalog = await run(connect({ pricingEndpoint: wire.endpoint }).catalog)
+    expect(firstOffering(catalog)).toEqual({ zone: "us-east-1a", onDemandPrice: 0.094, spotPrice: 0.0282 })
+    expect(() => connect({ pricingEndpoint: "localhost" })).toThrow("pricingEndpoint")
+    expect(() => connect({ pricingEndpoint: wire.endpoint, pricingClient: wire.pricing() })).toThrow("has no effect")
+  })
+
   it("has no prices where they are denied, unless they were demanded", async () => {
     const { connect, wire, run, fail, stub } = open({
       faults: { script: [{ kind: "error", action: "GetProducts", code: "AccessDeniedException", times: 9 }] },

@@ -81,7 +81,8 @@ async function openDriver(
   const shared = { region, ...(catalog && { catalog }), ...(endpoint && { endpoint: endpoint.url }) }
   if (cloud === "aws") {
     const { aws } = await import("@fleetkit/aws")
-    return aws({ ...shared, ...(endpoint?.loopback && { credentials: { ...PLACEHOLDER_KEYS } }) })
+    const local = endpoint?.loopback && { credentials: { ...PLACEHOLDER_KEYS }, pricingEndpoint: endpoint.url }
+    return aws({ ...shared, ...local })
   }
   const { gcp } = await import("@fleetkit/gcp")
   return gcp({ ...shared, project, ...(endpoint?.loopback && { accessToken: PLACEHOLDER_TOKEN }) })

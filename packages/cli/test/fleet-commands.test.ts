@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
-import { type Node, type Plan, readCatalog, readSpec, type Report } from "@fleetkit/core"
+import { type Catalog, type Node, type Plan, readCatalog, readSpec, type Report } from "@fleetkit/core"
 import type { RegionCatalog } from "@fleetkit/testing"
 import { describe, expect, it } from "vitest"
 import { hasShared, sharedPath } from "../../../test/support/shared.ts"
@@ -42,6 +42,27 @@ describe.each([
     expect((await fleetkit(["catalog", ...cloud, "--out", out])).status).toBe(0)
     expect((await readCatalog(out)).region).toBe(cloud[3])
     expect((await fleetkit(["plan", sized(1), ...cloud, "--catalog", out])).status).toBe(0)
+  })
+})
+
+describe("catalog", () => {
+  it("has the simulator's on-demand and spot prices on AWS", async () => {
+    const { fleetkit } = await simulated()
+    const { json, stderr } = await fleetkit(["catalog", ...AWS])
+    const { machineTypes }: Catalog = json()
+    expect(machineTypes.find(({ name }) => name === "m5.24xlarge")?.offerings[0]).toEqual({
+      zone: "us-east-1a",
+      onDemandPrice: 4.512,
+      spotPrice: 1.3536,
+    })
+    expect(stderr).toContain(`on-demand for ${machineTypes.length}, and spot for ${machineTypes.length}.`)
+  })
+
+  it("says what on-demand prices need, where they are denied", async () => {
+    const script = [{ kind: "error", action: "GetProducts", code: "AccessDeniedException" }] as const
+    const { fleetkit } = await simulated({ scenario: { faults: { script } } })
+    const { status, stderr } = await fleetkit(["catalog", ...AWS])
+    expect([status, stderr]).toEqual([0, expect.stringMatching(/on-demand for 0, .* pricing:GetProducts/)])
   })
 })
 

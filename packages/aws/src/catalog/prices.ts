@@ -70,17 +70,19 @@ export function onDemandPrices(connection: Connection, options: AwsOptions): Clo
 
 async function connectPricing(
   connection: Connection,
-  { region, client, pricingClient }: AwsOptions,
+  { region, client, pricingClient, pricingEndpoint }: AwsOptions,
 ): Promise<{ sdk: typeof PricingSdk; client: AwsClient }> {
   const { credentials, endpoint } = await connection.settings()
   const home = pricingRegion(region)
   // These credentials were meant for somewhere else, so they are never sent to the public host.
-  if (!pricingClient && (client || endpoint || !home)) {
-    const message = "needs `pricingClient` beside a custom client or endpoint, and outside AWS's commercial regions."
+  if (!pricingClient && !pricingEndpoint && (client || endpoint || !home)) {
+    const message =
+      "needs `pricingEndpoint` or `pricingClient` beside a custom client or endpoint, and outside AWS's commercial regions."
     throw refuse("Unsupported", [{ field: "onDemandPrices", message }])
   }
   const sdk = await loadOptional("@aws-sdk/client-pricing", () => import("@aws-sdk/client-pricing"))
-  return { sdk, client: pricingClient ?? new sdk.PricingClient({ region: home ?? region, credentials }) }
+  const settings = { region: home ?? region, credentials, ...(pricingEndpoint && { endpoint: pricingEndpoint }) }
+  return { sdk, client: pricingClient ?? new sdk.PricingClient(settings) }
 }
 
 function pricingRegion(region: string): string | undefined {

@@ -1,4 +1,5 @@
-import { plural, printable } from "@fleetkit/core/internal"
+import type { Catalog } from "@fleetkit/core"
+import { amount, plural, printable } from "@fleetkit/core/internal"
 import { type Command, defineCommand } from "../command.ts"
 import { connect, CONNECTION_FLAGS } from "../connect.ts"
 import { EXIT } from "../failure.ts"
@@ -15,11 +16,23 @@ export const command: Command = defineCommand({
     const catalog = await kit.catalog({ signal: terminal.io.signal })
     if (flags.out) await save(flags.out, toJson(catalog), [flags.catalog])
     if (!flags.out || terminal.json) terminal.result(catalog, () => toJson(catalog))
-    const { machineTypes, zones, asOf } = catalog
-    const prices = asOf ? `prices of ${asOf}` : "no prices"
-    terminal.say(
-      printable(`${plural(machineTypes.length, "machine type")} in ${plural(zones.length, "zone")}, with ${prices}.`),
-    )
+    terminal.say(printable(summary(catalog)))
     return EXIT.done
   },
 })
+
+/** Prices are optional, so a missing package or permission would otherwise go unnoticed. */
+function summary({ provider, machineTypes, zones, asOf }: Catalog): string {
+  const priced = (key: "onDemandPrice" | "spotPrice") =>
+    machineTypes.filter(({ offerings }) => offerings.some((offering) => offering[key] !== undefined)).length
+  const [onDemand, spot] = [priced("onDemandPrice"), priced("spotPrice")]
+  return [
+    `${plural(machineTypes.length, "machine type")} in ${plural(zones.length, "zone")}.`,
+    onDemand + spot === 0
+      ? "None has a price."
+      : `Prices${asOf ? ` of ${asOf}` : ""}: on-demand for ${amount(onDemand)}, and spot for ${amount(spot)}.`,
+    provider === "aws" && onDemand === 0 && "On-demand prices need @aws-sdk/client-pricing and pricing:GetProducts.",
+  ]
+    .filter(Boolean)
+    .join(" ")
+}
