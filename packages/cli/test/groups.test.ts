@@ -9,6 +9,7 @@ import { stringify } from "yaml"
 import { hasShared, sharedPath } from "../../../test/support/shared.ts"
 import { useWire } from "../../../test/support/wire.ts"
 import { main } from "../src/main.ts"
+import { answering, run } from "./harness.ts"
 
 const connect = useWire()
 const folder = mkdtempSync(join(tmpdir(), "fleetkit-groups-"))
@@ -63,6 +64,11 @@ describe("groups explain", () => {
     expect(await explain(save("nodes.yaml", windows))).toEqual(await explain(file))
   })
 
+  it("reads standard input, given -", async () => {
+    const piped = await run(["groups", "explain", "-", "--json"], answering(stringify(list)))
+    expect(piped.json()).toEqual(await explain(file))
+  })
+
   it("compares free resources, given pods", async () => {
     const metadata = { name: "agent", ownerReferences: [{ kind: "DaemonSet" }] }
     const spec = { nodeName: "a", containers: [{ resources: { requests: { cpu: "1" } } }] }
@@ -83,6 +89,8 @@ describe("groups explain", () => {
 
   it.each([
     [[save("bad.json", JSON.stringify(node("a", "16GB", {})))], 'bad.json: Node "a", status.capacity.memory'],
+    [[save("unnamed.json", JSON.stringify(node("", "1", {})))], "metadata.name: expected some text"],
+    [[save("group.json", JSON.stringify({ AutoScalingGroupName: "" }))], "AutoScalingGroupName: expected a name"],
     [[save("cut.json", '{\n"items": [\n')], "line"],
     [[file, "--memory-difference-ratio", "5%"], "--memory-difference-ratio"],
     [[file, "--prefix", "web"], "either a FILE"],

@@ -3,7 +3,7 @@ import { parseSpec, readSpec } from "@fleetkit/core"
 import { describe, expect, it } from "vitest"
 import { hasShared, sharedPath } from "../../../test/support/shared.ts"
 import { importSpecs } from "../src/index.ts"
-import { fileWith, run, specPath } from "./harness.ts"
+import { answering, fileWith, run, specPath } from "./harness.ts"
 
 async function only(document: object) {
   const { fleets } = await importSpecs(JSON.stringify(document))
@@ -86,6 +86,27 @@ describe("a create-fleet request", () => {
     expect(await only(request([]))).toMatchObject({
       spec: { machines: ["REPLACE-ME"] },
       fields: ["LaunchTemplateConfigs"],
+    })
+  })
+
+  it("says which market it assumed for capacity that has none", async () => {
+    const notesFor = async (TargetCapacitySpecification: object) =>
+      (await only(request([{ InstanceType: "a" }], { TargetCapacitySpecification }))).notes
+    expect(await notesFor({ TotalTargetCapacity: 4, SpotTargetCapacity: 4 })).toEqual([])
+    expect(await notesFor({ TotalTargetCapacity: 4, SpotTargetCapacity: 1 })).toEqual([
+      {
+        field: "TargetCapacitySpecification.DefaultTargetCapacityType",
+        message: "is missing, so the remaining capacity of 3 is on-demand",
+      },
+    ])
+  })
+
+  it("comes from standard input, given -", async () => {
+    const piped = await run(["import", "-", "--json"], answering(JSON.stringify(request([{ InstanceType: "a" }]))))
+    expect(piped.json()).toMatchObject({ name: "stdin", machines: ["a"] })
+    expect(await run(["import", "-"])).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining("stdin: the file is empty"),
     })
   })
 

@@ -147,6 +147,9 @@ function capacityOf(target: Setting): Capacity {
   const total = amountOf("TotalTargetCapacity") ?? target.get("TotalTargetCapacity").fail("is missing")
   const [onDemand, spot] = [amountOf("OnDemandTargetCapacity"), amountOf("SpotTargetCapacity")]
   const rest: Market | undefined = target.get("DefaultTargetCapacityType").oneOf(["on-demand", "spot"])
+  const remainder = total - (onDemand ?? 0) - (spot ?? 0)
+  if (!rest && remainder > 0)
+    target.get("DefaultTargetCapacityType").note(`is missing, so the remaining capacity of ${remainder} is on-demand`)
   return {
     total,
     ...(onDemand && { onDemand }),

@@ -20,7 +20,7 @@ const Overrides = list(
   Schema.Struct({ InstanceType: Text, WeightedCapacity: Text, InstanceRequirements: maybe(Requirements) }),
 )
 const Group = Schema.Struct({
-  AutoScalingGroupName: Schema.String,
+  AutoScalingGroupName: Schema.String.check(Schema.isMinLength(1, { expected: "a name" })),
   MinSize: Count,
   MaxSize: Count,
   DesiredCapacity: Count,

@@ -1,9 +1,10 @@
 import type { ImportedFleet, ImportResult, Problem } from "@fleetkit/core"
-import { printable, readBytes, refuse, show } from "@fleetkit/core/internal"
+import { printable, refuse, show } from "@fleetkit/core/internal"
 import { Document, visit } from "yaml"
 import { type Command, defineCommand } from "../command.ts"
 import { EXIT, usage } from "../failure.ts"
 import { importSpecs } from "../import-specs.ts"
+import { readOperand } from "../operand.ts"
 import { escapeControls } from "../terminal.ts"
 
 export const command: Command = defineCommand({
@@ -11,7 +12,8 @@ export const command: Command = defineCommand({
   operands: [1, 1],
   flags: { fleet: { value: "NAME", help: "Which fleet, by name or Terraform address, where the file has several" } },
   async run({ flags, operands: [path = ""], terminal }) {
-    const found = await importSpecs(await readBytes(path), { fileName: path })
+    const { name, bytes } = await readOperand(path, terminal.io)
+    const found = await importSpecs(bytes, { fileName: name })
     const tell = (notes: readonly Problem[]) => {
       for (const { field, message } of notes) terminal.say(printable(field ? `${field}: ${message}` : message))
     }

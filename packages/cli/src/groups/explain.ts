@@ -1,10 +1,11 @@
 import { explainNodeGroups, FleetkitError, type NodeGroupListing, type ProviderName } from "@fleetkit/core"
 import { readCatalog, readKubernetesNodes } from "@fleetkit/core"
-import { isRecord, readDocument, show } from "@fleetkit/core/internal"
+import { isRecord, parseDocument, readDocument, show } from "@fleetkit/core/internal"
 import { type Command, defineCommand } from "../command.ts"
 import { CLOUD_FLAGS } from "../connect.ts"
 import { EXIT, usage } from "../failure.ts"
 import { type Flags, type FlagValues, suggest } from "../flags.ts"
+import { readOperand } from "../operand.ts"
 import { connectGroups, SELECTOR_FLAGS, selectorOf, SIMILARITY_FLAGS, similarityOf } from "./flags.ts"
 import { formatExplanation } from "./format.ts"
 
@@ -25,9 +26,10 @@ export const command: Command = defineCommand({
   async run({ flags, operands: [path], terminal }) {
     const [selector, options] = [selectorOf(flags), similarityOf(flags)]
     if (path !== undefined && !selector) {
-      const { listing, provider: detected } = await readListing(path, flags)
+      const { name, bytes } = await readOperand(path, terminal.io)
+      const { listing, provider: detected } = await readListing(parseDocument(bytes, { name }), name, flags)
       const provider = providerOf(flags) ?? detected
-      const explanation = inFile(path, () => explainNodeGroups(listing, { ...options, provider }))
+      const explanation = inFile(name, () => explainNodeGroups(listing, { ...options, provider }))
       const noun = "provider" in listing ? "node" : "group"
       terminal.result({ provider, ...explanation }, (format) => formatExplanation(explanation, noun, provider, format))
       return EXIT.done
@@ -52,10 +54,10 @@ function providerOf(flags: FlagValues<typeof FLAGS>): ProviderName | undefined {
 }
 
 async function readListing(
+  document: unknown,
   path: string,
   flags: FlagValues<typeof FLAGS>,
 ): Promise<{ listing: NodeGroupListing; provider: ProviderName }> {
-  const document = await readDocument(path === "-" ? "/dev/stdin" : path)
   const first: unknown = Array.isArray(document) ? document[0] : document
   if (isRecord(first) && ("AutoScalingGroups" in first || "AutoScalingGroupName" in first)) {
     if (flags.pods) throw usage("--pods goes with the output of kubectl, not with Auto Scaling groups")

@@ -1,6 +1,7 @@
 import { parseQuantity } from "@fleetkit/kernel"
 import * as Schema from "effect/Schema"
 import { messageOf, refuse } from "../errors.ts"
+import { Text as Name } from "../input/schemas.ts"
 import { decodeFields } from "./decode.ts"
 
 const maybe = Schema.optionalKey
@@ -10,7 +11,7 @@ const Resources = maybe(Schema.Struct({ requests: Values }))
 const Containers = maybe(Schema.Array(Schema.Struct({ restartPolicy: Text, resources: Resources })))
 
 const NodeObject = Schema.Struct({
-  metadata: Schema.Struct({ name: Schema.String, labels: Values }),
+  metadata: Schema.Struct({ name: Name, labels: Values }),
   spec: maybe(Schema.Struct({ providerID: Text })),
   status: Schema.Struct({ capacity: Schema.Record(Schema.String, Schema.Unknown), allocatable: Values }),
 })
