@@ -1,18 +1,10 @@
 // The weighted fleet on both clouds, through the real SDKs, against a simulator on loopback.
 import assert from "node:assert/strict"
-import { fileURLToPath } from "node:url"
-import { aws } from "@fleetkit/aws"
-import {
-  type Catalog,
-  createFleetkit,
-  type Driver,
-  formatPlan,
-  formatReport,
-  formatStatus,
-  readSpec,
-} from "@fleetkit/core"
-import { gcp } from "@fleetkit/gcp"
-import { createSimulator, memoryDriver, virtualClock } from "@fleetkit/testing"
+import { readFile } from "node:fs/promises"
+import { type Catalog, createFleetkit, type Driver, formatPlan, formatReport, formatStatus, parseSpec } from "fleetkit"
+import { aws } from "fleetkit/aws"
+import { gcp } from "fleetkit/gcp"
+import { createSimulator, memoryDriver, virtualClock } from "fleetkit/testing"
 
 process.env["AWS_EC2_METADATA_DISABLED"] = "true"
 process.env["METADATA_SERVER_DETECTION"] = "none"
@@ -24,6 +16,7 @@ const clock = virtualClock()
 const simulator = createSimulator({ clock })
 const server = await simulator.serve()
 
+const writes = (): number => simulator.calls.filter(({ write }) => write).length
 const heading = (text: string): void => console.log(`\n${`== ${text} `.padEnd(80, "=")}\n`)
 
 /** The simulator's made-up prices, standing in for a saved catalog. */
@@ -34,9 +27,13 @@ async function catalogOf(provider: string, region: string): Promise<Catalog> {
 
 async function tour(cloud: string, driver: Driver, file: string): Promise<void> {
   const kit = createFleetkit({ driver, owner: "demo", clock })
-  const spec = await readSpec(fileURLToPath(new URL(`../${file}`, import.meta.url)))
+  const text = await readFile(new URL(`../${file}`, import.meta.url), "utf8")
+  const spec = parseSpec(text)
 
-  heading(`${cloud}: plan ${file}`)
+  heading(`${cloud}: ${file}`)
+  console.log(text.trimEnd())
+
+  heading(`${cloud}: plan`)
   const plan = await kit.plan(spec)
   console.log(formatPlan(plan, { color }))
 
@@ -45,6 +42,12 @@ async function tour(cloud: string, driver: Driver, file: string): Promise<void> 
   console.log(formatReport(report, { color }))
   assert.equal(report.shortfall, 0, "The fleet is short.")
   assert.equal(report.nodes.length, simulator.truth.machines().length, "The report does not match the cloud.")
+
+  heading(`${cloud}: apply again`)
+  const before = writes()
+  await kit.apply(spec)
+  assert.equal(writes(), before, "A settled fleet was changed.")
+  console.log("The fleet already matches its spec, so this made no writes.")
 
   heading(`${cloud}: status`)
   console.log(formatStatus(await kit.status(spec), { color }))
@@ -56,6 +59,8 @@ async function tour(cloud: string, driver: Driver, file: string): Promise<void> 
 
 try {
   const { endpoint } = server
+  console.log("One fleet of 2,880 vCPUs, a third on-demand and the rest spot, on each cloud in turn.")
+  console.log(`The clouds' own SDKs are talking to a simulator at ${endpoint}. Its prices are made up.`)
   const onAws = aws({
     region: "us-east-1",
     endpoint,
@@ -75,9 +80,8 @@ try {
   const unhandled = simulator.calls.filter(({ outcome }) => outcome === "unhandled")
   assert.deepEqual(unhandled, [], "The simulator could not answer every request.")
   heading("Done")
-  console.log(
-    `${simulator.calls.filter(({ write }) => write).length} writes to a simulated cloud, and nothing left behind.`,
-  )
+  console.log(`${writes()} writes to a simulated cloud, and nothing left behind.`)
+  console.log("To build on this, copy a starter from examples/.")
 } finally {
   await server.close()
 }

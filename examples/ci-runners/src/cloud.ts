@@ -13,12 +13,13 @@ export function realCloud(): FleetkitOptions {
 
 /** The same driver and SDK, pointed at a simulated account on loopback. */
 export async function simulatedCloud() {
+  process.env.AWS_EC2_METADATA_DISABLED = "true"
   const { createSimulator } = await import("fleetkit/testing")
   // With no spot machines to be had, runners fall back to on-demand.
   const simulator = createSimulator({ scenario: { stock: [{ market: "spot", count: 0 }] } })
   const { endpoint, close } = await simulator.serve()
   const credentials = { accessKeyId: "fake", secretAccessKey: "fake" }
-  const driver = aws({ region: "us-east-1", endpoint, credentials, readLagSeconds: 0 })
+  const driver = aws({ region: "us-east-1", endpoint, pricingEndpoint: endpoint, credentials, readLagSeconds: 0 })
   return { options: { driver, owner: OWNER }, simulator, close }
 }
 

@@ -22,8 +22,6 @@ const kit = createFleetkit({
 try {
   console.log(formatReport(await kit.apply(spec)))
 } finally {
-  await kit
-    .destroy(spec.name)
-    .then(({ removed }) => console.log(`Destroyed the fleet and its ${removed.length} machines.`))
-    .finally(simulated?.close)
+  const { removed } = await kit.destroy(spec.name).finally(simulated?.close)
+  console.log(`Destroyed the fleet and its ${removed.length} machines.`)
 }

@@ -23,6 +23,7 @@ export function realCloud(): Cloud {
 
 /** The same driver and SDK, pointed at a simulated project on loopback. */
 export async function simulatedCloud(): Promise<Cloud> {
+  process.env.METADATA_SERVER_DETECTION = "none"
   const { createSimulator } = await import("fleetkit/testing")
   const simulator = createSimulator({ scenario: { startSeconds: 1 } })
   const { endpoint, close } = await simulator.serve()

@@ -23,6 +23,7 @@ export function realCloud(): Cloud {
 
 /** The same driver and SDK, pointed at a simulated project on loopback. */
 export async function simulatedCloud(): Promise<Cloud> {
+  process.env.METADATA_SERVER_DETECTION = "none"
   const { createSimulator } = await import("fleetkit/testing")
   // Two zones have too few GPUs for the whole gang.
   const stock = ["us-central1-a", "us-central1-b"].map((zone) => ({ zone, count: 10 }))

@@ -17,6 +17,7 @@ export function realCloud(): Cloud {
 
 /** The same driver and SDK, pointed at a simulated account on loopback. */
 export async function simulatedCloud(): Promise<Cloud> {
+  process.env.AWS_EC2_METADATA_DISABLED = "true"
   const { createSimulator } = await import("fleetkit/testing")
   const nodeGroups = [
     { name: "web-a", zone: "us-east-1a", type: "m5.xlarge", size: 1 },

@@ -13,11 +13,12 @@ export function realCloud(): FleetkitOptions {
 
 /** The same driver and SDK, pointed at a simulated account on loopback. */
 export async function simulatedCloud() {
+  process.env.AWS_EC2_METADATA_DISABLED = "true"
   const { createSimulator } = await import("fleetkit/testing")
   const simulator = createSimulator()
   const { endpoint, close } = await simulator.serve()
   const credentials = { accessKeyId: "fake", secretAccessKey: "fake" }
-  const driver = aws({ region: "us-east-1", endpoint, credentials, readLagSeconds: 0 })
+  const driver = aws({ region: "us-east-1", endpoint, pricingEndpoint: endpoint, credentials, readLagSeconds: 0 })
   return { options: { driver, owner: OWNER }, simulator, close }
 }
 

@@ -1,0 +1,52 @@
+// Copies each starter out of the checkout, installs the packed Fleetkit into it, and uses it as its README says.
+// Arguments pick starters: `npm run examples -- etcd`. FLEETKIT_TARBALL names a tarball that is already packed.
+import assert from "node:assert/strict"
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { basename, join, resolve } from "node:path"
+import { readJson, root, run } from "./installs/project.ts"
+import { packUmbrella } from "./installs/tarballs.ts"
+
+const examples = join(root, "examples")
+const starters = readdirSync(examples, { withFileTypes: true })
+  .filter((entry) => entry.isDirectory())
+  .map(({ name }) => name)
+
+const wanted = process.argv.slice(2)
+for (const name of wanted) assert.ok(starters.includes(name), `${name} is not one of ${starters.join(", ")}.`)
+
+const scratch = mkdtempSync(join(tmpdir(), "fleetkit-examples-"))
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }))
+
+const given = process.env["FLEETKIT_TARBALL"]
+const tarball = given ? resolve(given) : packUmbrella(scratch)
+
+/** What running a starter in place leaves behind. */
+const isLeftover = (path: string): boolean => ["node_modules", "package-lock.json", ".journal"].includes(basename(path))
+
+function check(starter: string): void {
+  const folder = join(scratch, starter)
+  cpSync(join(examples, starter), folder, { recursive: true, filter: (path) => !isLeftover(path) })
+  run(folder, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", tarball)
+  run(folder, "npm", "run", "typecheck")
+  assertAsShown(run(folder, "npm", "start"), readFileSync(join(folder, "README.md"), "utf8"))
+  if (readJson<{ scripts: { test?: string } }>(folder, "package.json").scripts.test) run(folder, "npm", "test")
+}
+
+function assertAsShown(output: string, readme: string): void {
+  const shown = /^```text\n(.+?)\n```$/msu.exec(readme)?.[1] ?? assert.fail("The README shows no output.")
+  for (const line of shown.split("\n"))
+    assert.ok(output.includes(line), `The README shows\n${line}\nbut the starter printed\n${output}`)
+}
+
+for (const starter of wanted.length > 0 ? wanted : starters) {
+  const started = performance.now()
+  console.log(starter)
+  try {
+    check(starter)
+    console.log(`  passed in ${Math.round((performance.now() - started) / 1000)} s`)
+  } catch (error) {
+    console.error(error instanceof Error ? error.message : error)
+    process.exitCode = 1
+  }
+}
