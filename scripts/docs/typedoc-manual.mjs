@@ -7,6 +7,12 @@ import { Converter, ReflectionGroup } from "typedoc"
 export function load(app) {
   const afterSorting = -1000
   app.converter.on(Converter.EVENT_RESOLVE_END, ({ project }) => arrange(project, app), afterSorting)
+
+  // A member of an inline type, such as `{ id: string }`, is explained by the comment on what holds it.
+  const warn = app.logger.validationWarning.bind(app.logger)
+  app.logger.validationWarning = (text, ...rest) => {
+    if (!/\.__type\..*does not have any documentation/.test(text)) warn(text, ...rest)
+  }
 }
 
 function arrange(project, app) {
