@@ -64,39 +64,45 @@ async function againstSolvers(types: readonly MachineType[]): Promise<Row[]> {
   return [...results.map((result) => fasterBy(result, 10)), fasterBy(mean, 100)]
 }
 
-/** Each unit's small target. 2,881 MiB is less than one machine and leaves nothing to search, so that one is in GiB. */
-const UNITS: Record<string, { weightOf(type: MachineType): number; small: number; smallName: string }> = {
-  vCPUs: { weightOf: (type) => type.vcpu, small: 2881, smallName: "2,881" },
-  MiB: { weightOf: (type) => type.memoryMiB, small: 2881 * 1024, smallName: "2,881 GiB" },
-  "thirds of a vCPU": { weightOf: (type) => type.vcpu / 3, small: 2881, smallName: "2,881" },
+const UNITS = {
+  vCPUs: (type: MachineType) => type.vcpu,
+  "thirds of a vCPU": (type: MachineType) => type.vcpu / 3,
+  MiB: (type: MachineType) => type.memoryMiB,
 }
-const NEIGHBOURS = 16
 
-/** Work depends on what a target leaves over after whole machines, so each size is a run of neighbouring targets. */
+const GROWTH: readonly { unit: keyof typeof UNITS; power: number; small: number; times?: number }[] = [
+  { unit: "vCPUs", power: 9, small: 2881, times: 2 },
+  { unit: "thirds of a vCPU", power: 9, small: 2881, times: 2 },
+  // 2,881 MiB is about one small machine, which leaves nothing to search. 2,881 GiB is the comparable problem.
+  { unit: "MiB", power: 9, small: 2881 },
+  { unit: "MiB", power: 9, small: 2881 * 1024, times: 2 },
+  { unit: "MiB", power: 12, small: 2881 * 1024, times: 2 },
+]
+
+/** Work depends on what a target leaves over after whole machines, so each size is the mean of many targets near it. */
 async function againstSmallTargets(types: readonly MachineType[]): Promise<Row[]> {
   const rows: Row[] = []
-  for (const [unit, { weightOf, small, smallName }] of Object.entries(UNITS)) {
-    const offerings = offeringsOf(types, { size: 5000, price: "onDemandPrice", weightOf })
-    const stride = Math.round((13 * small) / 2881)
-    const sizes = [small, 1e9, 1e12].map((first) => () => {
-      for (let n = 0; n < NEIGHBOURS; n++) cheapestMix(offerings, first + stride * n)
-    })
-    const ms = await timeInTurn(sizes, { rounds: 15, runs: 3 })
-    const bytes: number[] = []
-    for (const size of sizes) bytes.push(await allocatedBytes(size))
-
-    for (const [size, target] of [
-      [1, "10^9"],
-      [2, "10^12"],
-    ] as const) {
-      const compare = (figure: string, totals: readonly number[]): Comparison => ({
-        work: `cheapestMix: target ${target} in ${unit}, ${figure}`,
-        ours: totals[size]! / NEIGHBOURS,
-        peer: totals[0]! / NEIGHBOURS,
-        peerName: `at ${smallName}`,
-      })
-      rows.push(atMost(compare("time", ms), 2), atMost({ ...compare("memory", bytes), format: formatBytes }, 2))
+  for (const { unit, power, small, times } of GROWTH) {
+    const markets = Object.values(MARKETS).map((price) =>
+      offeringsOf(types, { size: 5000, price, weightOf: UNITS[unit] }),
+    )
+    const steps = Array.from({ length: 32 }, (_, n) => 1 + n / 97)
+    const near = (target: number) => (): void => {
+      for (const offerings of markets) for (const step of steps) cheapestMix(offerings, Math.round(target * step))
     }
+    const sizes = [near(10 ** power), near(small)] as const
+    const ms = await timeInTurn(sizes, { rounds: 12 })
+    const bytes = [await allocatedBytes(sizes[0]), await allocatedBytes(sizes[1])]
+    const compare = (figure: string, totals: readonly number[]): Comparison => {
+      const [ours, peer] = totals.map((total) => total / markets.length / steps.length) as [number, number]
+      return {
+        work: `cheapestMix: target 10^${power} in ${unit}, ${figure}`,
+        ours,
+        peer,
+        peerName: `at ${count(small)}`,
+      }
+    }
+    rows.push(atMost(compare("time", ms), times), atMost({ ...compare("memory", bytes), format: formatBytes }, times))
   }
   return rows
 }
