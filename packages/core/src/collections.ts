@@ -36,6 +36,11 @@ export function groupBy<A, K>(items: Iterable<A>, keyOf: (item: A) => K): Map<K,
   return groups
 }
 
+/** `flatMap` for a few long lists, where the built-in one is many times slower. */
+export function concatMap<A, B>(items: readonly A[], listOf: (item: A) => readonly B[]): B[] {
+  return ([] as B[]).concat(...items.map(listOf))
+}
+
 export function unique<A>(items: Iterable<A>): A[] {
   return [...new Set(items)]
 }

@@ -10,6 +10,8 @@ import { isStuck } from "./group-state.ts"
 import { unitsToward, without } from "./holdings.ts"
 import { passedLimit, usageOf } from "./limits.ts"
 
+export const NEAR_OPTIMAL = "The mix was too hard to prove cheapest, so a near-optimal one is used."
+
 type Warn = (blueprint: Blueprint, draft: Draft) => readonly (string | false | undefined)[]
 
 const limits: Warn = (blueprint, { grown: { obstacle }, makesRoom, staying }) => {
@@ -59,7 +61,7 @@ const choices: Warn = ({ shape, groups, candidates, spec, zones, reservations },
       free > sum(grown.additions, ({ reservation, count }) => (reservation?.id === id ? count : 0)),
   )
   return [
-    !grown.optimal && "The mix was too hard to prove cheapest, so a near-optimal one is used.",
+    !grown.optimal && NEAR_OPTIMAL,
     groups?.kind === "weighted" &&
       level &&
       isList(spec.machines) &&
