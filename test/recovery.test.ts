@@ -1,9 +1,24 @@
 // Narrow cases on the edge of a promise, each too rare for the seeds of `npm test` to be relied on.
-import type { ScriptedFault } from "@fleetkit/testing"
+import { createFleetkit, type FleetSpec } from "@fleetkit/core"
+import { createSimulator, memoryDriver, type Scenario, type ScriptedFault, virtualClock } from "@fleetkit/testing"
 import { expect, it } from "vitest"
 import { tally, useAccounts } from "./support/account.ts"
 
 const open = useAccounts()
+
+function inMemory(scenario: Scenario, style: "weighted" | "counted" = "weighted") {
+  const clock = virtualClock()
+  const sim = createSimulator({ clock, scenario })
+  const kit = createFleetkit({ driver: memoryDriver(sim, { style }), owner: "team", clock, seed: 1 })
+  const machines = [style === "weighted" ? "m5.xlarge" : "n2-standard-4"]
+  const spec = (onDemand: number, spot: number, more: Partial<FleetSpec> = {}): FleetSpec => ({
+    name: "work",
+    capacity: { total: onDemand + spot, onDemand, spot },
+    machines,
+    ...more,
+  })
+  return { clock, sim, kit, spec }
+}
 
 it.each([
   ["instant", "instances.bulkInsert", "PERMISSIONS_ERROR", 403, "Auth"],
@@ -48,3 +63,18 @@ it.each(["instant", "maintain"] as const)(
     expect(tally(live(), "type")).toEqual({ "m5.xlarge": 7 })
   },
 )
+
+it("does not report a spread group as full from a listing older than its own removals", async () => {
+  const { kit, spec, clock, sim } = inMemory({ readLagSeconds: 30 })
+  const more = {
+    mode: "maintain",
+    placement: { strategy: "spread" },
+    distribution: { shape: "any-single-zone" },
+  } as const
+  const busy = (await kit.apply(spec(0, 7, more))).nodes.slice(0, 2).map(({ id }) => id)
+  expect((await kit.apply(spec(6, 0, more), { drain: ({ id }) => !busy.includes(id) })).shortfall).toBe(1)
+
+  await clock.sleep(130_000)
+  const report = await kit.apply(spec(6, 0, more))
+  expect([report.shortfall, report.nodes.length, sim.truth.machines().length]).toEqual([0, 6, 6])
+})

@@ -56,9 +56,15 @@ export function overlay(listing: Listing, changes: readonly Change[]): View {
       ended.get(machine.id) ?? (isLive(machine) && goneGroups.has(machine.group ?? "") ? "terminating" : undefined)
     return state === undefined || machine.state === "terminated" ? machine : { ...machine, state }
   }
+  // A placement group that was full has room once the machines that are leaving it have gone.
+  const isMakingRoom = listing.machines.some(
+    ({ id, state, placement }) => placement && state !== "terminated" && (state === "terminating" || ended.has(id)),
+  )
   const stillStuck = (group: Group): Group => ({
     ...group,
-    stuck: group.stuck.filter(({ member }) => !member || !ended.has(member.id)),
+    stuck: group.stuck.filter(
+      ({ member, refusal }) => !(member && ended.has(member.id)) && !(isMakingRoom && refusal.kind === "limit"),
+    ),
   })
   return {
     machines: [...machines.values()].map(corrected),
