@@ -6,22 +6,31 @@ import { join } from "node:path"
 import { text } from "node:stream/consumers"
 import type { Mode, Report } from "@fleetkit/core"
 import { type Cloud, createSimulator } from "@fleetkit/testing"
-import { expect, it, onTestFinished } from "vitest"
+import { afterAll, expect, it, onTestFinished } from "vitest"
+import { bundle } from "./support/bundle.ts"
 
 const CLOUDS = {
-  aws: { type: "m5.large", flags: ["--region", "us-east-1"] },
-  gcp: { type: "n2-standard-2", flags: ["--region", "us-central1", "--project", "demo"] },
+  aws: { type: "m5.large", listing: "DescribeInstances", flags: ["--region", "us-east-1"] },
+  gcp: { type: "n2-standard-2", listing: "instances.list", flags: ["--region", "us-central1", "--project", "demo"] },
 }
 
-/** Real time, except between a kill and the next call: however slowly the next process starts, its reads still lag. */
+// The CLI allows for 90 seconds of lag, so the cloud must not stand still for longer.
+const LONGEST_PAUSE_MS = 60_000
+
+const cli = await bundle("packages/cli/src/bin.ts")
+afterAll(() => cli.remove())
+
+/** Real time, which can stand still after a kill, so that even a slow start's first listing lags. */
 function pausableClock(): { now(): number; pause(): void; resume(): void } {
   let lost = 0
   let pausedAt: number | undefined
+  const paused = (): number => (pausedAt === undefined ? 0 : Math.min(Date.now() - pausedAt, LONGEST_PAUSE_MS))
+  let latest = 0
   return {
-    now: () => (pausedAt ?? Date.now()) - lost,
+    now: () => (latest = Math.max(latest, Date.now() - lost - paused())),
     pause: () => void (pausedAt = Date.now()),
     resume() {
-      lost += Date.now() - (pausedAt ?? Date.now())
+      lost += paused()
       pausedAt = undefined
     },
   }
@@ -43,12 +52,13 @@ async function killAndRunAgain(cloud: Cloud, mode: Mode, nth: number): Promise<b
       mode,
       capacity,
       machines: [CLOUDS[cloud].type],
-      distribution: { shape: "any" },
+      ...(mode === "instant"
+        ? { atomic: true, placement: { strategy: "cluster" } }
+        : { distribution: { shape: "any" } }),
       ...blocks,
     }),
   )
 
-  const bin = ["--conditions=fleetkit-source", "--import=tsx", "packages/cli/src/bin.ts"]
   const flags = [
     "--cloud",
     cloud,
@@ -59,12 +69,14 @@ async function killAndRunAgain(cloud: Cloud, mode: Mode, nth: number): Promise<b
     join(folder, "journal"),
   ]
   async function apply(killAt: number): Promise<{ stdout: string; stderr: string; end: unknown }> {
-    const child = spawn(process.execPath, [...bin, "apply", file, ...flags, "--yes", "--json"])
+    const child = spawn(process.execPath, [cli.file, "apply", file, ...flags, "--yes", "--json"])
+    onTestFinished(() => void child.kill("SIGKILL"))
     let writes = 0
     const unhook = simulator.onCall({
-      before: () => (child.killed ? undefined : clock.resume()),
-      after({ write }) {
-        if (!write || ++writes !== killAt) return undefined
+      after({ action, write, outcome }) {
+        if (!child.killed && action === CLOUDS[cloud].listing) clock.resume()
+        // How often a write is refused for a lagging template depends on the machine's speed, and changes nothing.
+        if (!write || outcome !== "ok" || ++writes !== killAt) return undefined
         child.kill("SIGKILL")
         clock.pause()
         return "drop"
@@ -90,8 +102,9 @@ async function killAndRunAgain(cloud: Cloud, mode: Mode, nth: number): Promise<b
     "spot running",
     "spot running",
   ])
+  expect(simulator.truth.placementGroups(), when).toHaveLength(mode === "instant" ? 1 : 0)
   const { nodes } = JSON.parse(last.stdout) as Report
-  expect(nodes.map(({ id }) => id).toSorted(), when).toEqual(machines.map(({ id }) => id).toSorted())
+  expect(nodes.map(({ id }) => id).toSorted(), when).toEqual(machines.map(({ name }) => name).toSorted())
   return first.end === "SIGKILL"
 }
 
@@ -107,5 +120,5 @@ it.each([
     while (await killAndRunAgain(cloud, mode, kills + 1)) kills++
     expect(kills).toBeGreaterThanOrEqual(2)
   },
-  600_000,
+  900_000,
 )

@@ -1,0 +1,160 @@
+// npm run mutants [-- --only TEXT]   plants each bug in a temporary bundle, and shows which check catches it
+import { spawnSync } from "node:child_process"
+import { readFileSync } from "node:fs"
+import { parseArgs } from "node:util"
+import { type Bundle, bundle } from "../test/support/bundle.ts"
+
+interface Mutant {
+  readonly bug: string
+  readonly file: string
+  /** It must occur in the file exactly once. */
+  readonly right: string
+  readonly wrong: string
+  /** The subject of the kill sweep that must catch it. Without one, the simulation must. */
+  readonly subject?: string
+}
+
+const MUTANTS: readonly Mutant[] = [
+  {
+    bug: "A step is sent again with a new token",
+    file: "packages/core/src/apply/finish-steps.ts",
+    right: "execute(client.driver, tracker.fleet, step)",
+    wrong: "execute(client.driver, tracker.fleet, isOwn ? step : { ...step, token: client.token() })",
+  },
+  {
+    bug: "Listings are trusted without an owner check",
+    file: "packages/core/src/apply/observe.ts",
+    right: " && hasLabels(labels, marks)",
+    wrong: " && labels[Mark.fleet] === marks[Mark.fleet]",
+  },
+  {
+    bug: "A throttle is read as a shortage",
+    file: "packages/core/src/apply/learn.ts",
+    right: 'given.filter(({ kind }) => kind !== "throttled")',
+    wrong: "given",
+  },
+  {
+    bug: "A drain hook that throws lets the machine go",
+    file: "packages/core/src/apply/drain.ts",
+    right: 'Effect.succeed("drain-failed" as const)',
+    wrong: "Effect.succeed(undefined)",
+  },
+  {
+    bug: "A dead run's removal is finished without draining again",
+    file: "packages/core/src/apply/finish-steps.ts",
+    right: "yield* drainAll(run, victimsOf(written))",
+    wrong: "new Set<string>()",
+  },
+  {
+    bug: "The journal's recent changes are not laid over the listing",
+    file: "packages/core/src/journal/ledger.ts",
+    right: "decodeRecord(entry.text, key)",
+    wrong: "{ ...decodeRecord(entry.text, key), recent: [] }",
+  },
+  {
+    bug: "A journal write that lost its race counts as won",
+    file: "packages/core/src/journal/ledger.ts",
+    right: "version === undefined ? undefined : { record, version }",
+    wrong: '{ record, version: version ?? "" }',
+  },
+  {
+    bug: "A finished key launches again",
+    file: "packages/core/src/apply/fleet-goal.ts",
+    right: "this.#keyHasRun(key)",
+    wrong: "false",
+  },
+  {
+    bug: "Limits forget the machines that already run",
+    file: "packages/core/src/plan/limits.ts",
+    right: "machines: held.length + sum(",
+    wrong: "machines: sum(",
+  },
+  {
+    bug: "A saved plan's bounds are ignored",
+    file: "packages/core/src/apply/apply.ts",
+    right: "options, undefined, saved)",
+    wrong: "options, undefined, undefined)",
+  },
+  {
+    bug: "Destroy leaves the placement group",
+    file: "packages/core/src/plan/teardown.ts",
+    right: ", ...view.placements.map(dropPlacement)",
+    wrong: "",
+  },
+  {
+    bug: "An atomic rollback spares what a dead run launched",
+    file: "packages/core/src/apply/fleet-goal.ts",
+    right: "Number(labels[Mark.record]) >= from",
+    wrong: "run.launched.has(id)",
+    subject: "an atomic rollback on aws",
+  },
+  {
+    bug: "The AWS driver lets the SDK make up the client token",
+    file: "packages/aws/src/nodes/launch.ts",
+    right: "ClientToken: request.token,",
+    wrong: "",
+    subject: "etcd.yaml instant on aws",
+  },
+  {
+    bug: "The Google Cloud driver launches under a new request id and new names",
+    file: "packages/gcp/src/nodes/port.ts",
+    right: "launch(compute, request)",
+    wrong: "launch(compute, { ...request, token: crypto.randomUUID(), namePrefix: `vm-${crypto.randomUUID()}` })",
+    subject: "etcd.yaml instant on gcp",
+  },
+]
+
+const SOAK = "test/simulation/soak.ts"
+const SWEEP = "test/kill-sweep/sweep.ts"
+const SEEDS = 2000
+
+/** Runs a proof, and returns its first failure. */
+function failureOf({ file }: Bundle, ...flags: string[]): string | undefined {
+  const { status, stdout, stderr } = spawnSync(process.execPath, [file, ...flags], { encoding: "utf8" })
+  const failure = /^FAILED (.*)/m.exec(stdout)?.[1]
+  if (status !== (failure === undefined ? 0 : 1)) throw new Error(`The proof itself broke:\n${stdout}${stderr}`)
+  return failure
+}
+
+/** Says how a mutant was caught. Throws unless the same trial passes without the bug. */
+async function hunt({ file, right, wrong, subject }: Mutant, sound: Record<string, Bundle>): Promise<string> {
+  const places = readFileSync(new URL(`../${file}`, import.meta.url), "utf8").split(right).length - 1
+  if (places !== 1) throw new Error(`It no longer applies: ${file} has \`${right}\` ${places} times.`)
+
+  const proof = subject === undefined ? SOAK : SWEEP
+  const mutated = await bundle(proof, (path, source) => (path === file ? source.split(right).join(wrong) : source))
+  try {
+    const flags = subject === undefined ? ["--seeds", String(SEEDS)] : ["--only", subject]
+    const failure = failureOf(mutated, ...flags, "--bail")
+    if (failure === undefined) throw new Error("It survived.")
+    if (failure.includes("a run crashed")) throw new Error(`It only crashes, which proves nothing: ${failure}`)
+
+    const seed = /^seed (\d+)/.exec(failure)?.[1]
+    const anyway = failureOf((sound[proof] ??= await bundle(proof)), ...(seed ? ["--seed", seed] : flags))
+    if (anyway !== undefined) throw new Error(`The same trial fails without it: ${anyway}`)
+    return `${subject === undefined ? "simulation" : "kill sweep"}, ${failure}`
+  } finally {
+    await mutated.remove()
+  }
+}
+
+const { only } = parseArgs({ options: { only: { type: "string", default: "" } } }).values
+const chosen = MUTANTS.filter(({ bug }) => bug.includes(only))
+if (chosen.length === 0) {
+  console.error(`--only: no bug has ${JSON.stringify(only)} in its name.`)
+  process.exit(2)
+}
+
+const sound: Record<string, Bundle> = {}
+let caught = 0
+for (const mutant of chosen) {
+  try {
+    console.log(`caught  ${mutant.bug}\n        ${await hunt(mutant, sound)}`)
+    caught++
+  } catch (error) {
+    console.log(`FAILED  ${mutant.bug}\n        ${error instanceof Error ? error.message : String(error)}`)
+  }
+}
+await Promise.all(Object.values(sound).map((each) => each.remove()))
+console.log(`${caught} of ${chosen.length} caught`)
+process.exitCode = caught === chosen.length ? 0 : 1
