@@ -7,9 +7,9 @@ import type { Blueprint } from "./blueprint.ts"
 import { isList } from "./candidates.ts"
 import { plannedCost } from "./cost.ts"
 import type { Draft } from "./draft.ts"
-import { gapToward, type Held, unitsToward, weighBySpec } from "./holdings.ts"
+import { gapToward, unitsToward, weighBySpec, without } from "./holdings.ts"
 import { showStep, type Step, victimsOf } from "./steps.ts"
-import type { Drift, Plan, PlannedMachines, PlannedMarket } from "./types.ts"
+import type { Drift, Plan, PlannedMachines, PlannedMarket, PlanStep } from "./types.ts"
 import { draftWarnings } from "./warnings.ts"
 
 export interface PlanContext extends Pick<Plan, "cloud" | "region" | "account" | "allowReplace"> {
@@ -42,10 +42,11 @@ export function explain(blueprint: Blueprint, planned: Draft, { inherited, view,
     steps: [
       ...inherited.map((step) => showStep(step, true)),
       ...planned.actions.toSorted((a, b) => a.phase - b.phase).map(({ step }) => showStep(step)),
+      ...(planned.deferred.machines > 0 ? [deferredStep(planned.deferred.machines)] : []),
     ],
     removes: {
-      machines: planned.victims.length + ended.size,
-      units: tidy(sum(planned.victims, ({ weight }) => weight) + inheritedUnits),
+      machines: planned.victims.length + planned.deferred.machines + ended.size,
+      units: tidy(sum(planned.victims, ({ weight }) => weight) + planned.deferred.units + inheritedUnits),
     },
     drift: driftOf(planned),
     rejected: blueprint.rejected,
@@ -59,6 +60,11 @@ export function explain(blueprint: Blueprint, planned: Draft, { inherited, view,
       ...(cost ? [] : [noPrices(blueprint)]),
     ],
   }
+}
+
+function deferredStep(machines: number): PlanStep {
+  const summary = `Remove up to ${counted(machines, "machine")}, chosen once those that are starting are listed`
+  return { action: "remove", resource: "machines", summary }
 }
 
 function noPrices({ spec }: Blueprint): string {
@@ -132,9 +138,8 @@ function plannedMachines({ holdings, grown, victims }: Draft): PlannedMachines[]
 }
 
 function driftOf({ holdings, victims }: Draft): Drift[] {
-  const leaving = new Set<Held>(victims)
-  const drifted = holdings.own.filter((held) => held.drift && !leaving.has(held))
-  return [...groupBy(drifted, ({ drift }) => drift ?? "")].map(([reason, held]) => ({
+  const drifted = holdings.own.filter(({ drift }) => drift)
+  return [...groupBy(without(drifted, victims), ({ drift }) => drift ?? "")].map(([reason, held]) => ({
     reason,
     ids: held.map(({ machine }) => machine.id),
   }))

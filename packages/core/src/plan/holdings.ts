@@ -45,8 +45,9 @@ export const unitsToward = (held: readonly Held[], market: Market): number =>
   sum(held, ({ toward, weight }) => (toward === market ? weight : 0))
 
 export function without(held: readonly Held[], removed: readonly Held[]): readonly Held[] {
+  if (held.length === 0 || removed.length === 0) return held
   const gone = new Set(removed)
-  return gone.size === 0 ? held : held.filter((each) => !gone.has(each))
+  return held.filter((each) => !gone.has(each))
 }
 
 /** The spec weighs the machines of its own key. Others, and types that it no longer lists, keep their weight at launch. */

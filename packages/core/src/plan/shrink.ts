@@ -15,7 +15,10 @@ export interface ShrinkInput {
   readonly goFirst: ReadonlySet<string>
 }
 
-const unitsIn = (held: readonly Held[]): number => sum(held, ({ weight }) => weight)
+/** Machines are kept in this order, until the target is met. */
+type Turn = "pinned" | "ordinary" | "misplaced" | "chosen"
+
+const unitsIn = (held: readonly Pick<Held, "weight">[]): number => sum(held, ({ weight }) => weight)
 
 /**
  * A launch overshoots by less than its heaviest machine, so less than that is rounding and not surplus.
@@ -41,29 +44,36 @@ export function pickVictims({ blueprint, held, target, zones, pinned, goFirst }:
   const isMisplaced = ({ machine }: Held): boolean =>
     !zones.includes(machine.zone) || (shape !== "even" && machine.labels[Mark.fallback] !== undefined)
 
-  const kept = held.filter(({ machine }) => pinned.has(machine.id))
-  const free = held
-    .filter(({ machine }) => !pinned.has(machine.id) && !goFirst.has(machine.id))
-    .sort((a, b) => (a.price ?? 0) - (b.price ?? 0) || byText(a.machine.id, b.machine.id))
-  const chosen = held.filter(({ machine }) => !pinned.has(machine.id) && goFirst.has(machine.id))
+  const turnOf = (each: Held): Turn => {
+    if (pinned.has(each.machine.id)) return "pinned"
+    if (goFirst.has(each.machine.id)) return "chosen"
+    return isMisplaced(each) ? "misplaced" : "ordinary"
+  }
+  // Flat rows, because sorting 100,000 machines through their pointers is mostly waiting for memory.
+  const rows = held.map((each) => {
+    const { machine, weight, price = 0 } = each
+    const turn = turnOf(each)
+    const zone = level ? machine.zone : ""
+    return { id: machine.id, zone, weight, price, rank: rankOf(each), turn, stays: turn === "pinned" }
+  })
+  const byTurn = groupBy(rows, ({ turn }) => turn)
 
-  for (const pool of [free.filter((each) => !isMisplaced(each)), free.filter(isMisplaced), chosen]) {
+  for (const turn of ["ordinary", "misplaced", "chosen"] as const) {
+    const pool = byTurn.get(turn)
+    if (!pool) continue
+    const kept = rows.filter(({ stays }) => stays)
     const missing = target - unitsIn(kept)
-    if (missing <= EPSILON || pool.length === 0) continue
-    const zoneOf = ({ machine }: Held): string => (level ? machine.zone : "")
-    const keptByZone = groupBy(kept, zoneOf)
-    const lots = [...groupBy(pool, zoneOf)].sort(([a], [b]) => byText(a, b))
+    if (missing <= EPSILON) break
+    const keptByZone = groupBy(kept, ({ zone }) => zone)
+    const lots = [...groupBy(pool, ({ zone }) => zone)].sort(([a], [b]) => byText(a, b))
+    if (turn !== "chosen") for (const [, lot] of lots) lot.sort((a, b) => a.price - b.price || byText(a.id, b.id))
     const stays = keepEvenly(
-      lots.map(([zone, machines]) => ({
-        held: unitsIn(keptByZone.get(zone) ?? []),
-        machines: machines.map((each) => ({ weight: each.weight, rank: rankOf(each) })),
-      })),
+      lots.map(([zone, machines]) => ({ held: unitsIn(keptByZone.get(zone) ?? []), machines })),
       missing,
     )
-    lots.forEach(([, machines], lot) => machines.forEach((each, index) => stays[lot]?.[index] && kept.push(each)))
+    lots.forEach(([, machines], lot) => machines.forEach((row, index) => (row.stays = !!stays[lot]?.[index])))
   }
-  const staying = new Set(kept)
-  return held.filter((each) => !staying.has(each))
+  return held.filter((_, index) => !rows[index]?.stays)
 }
 
 /** Lower ranks are kept first. */
