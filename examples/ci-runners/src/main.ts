@@ -22,7 +22,7 @@ async function runJobs(): Promise<void> {
   const queue = new MemoryQueue(ids)
 
   const stop = new AbortController()
-  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stop.abort())
+  for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => stop.abort())
   const startWorker = () => work({ kit, spec, queue, run, log: console.error, signal: stop.signal })
   // If one worker fails, the others still finish their jobs and release their machines.
   for (const result of await Promise.allSettled(Array.from({ length: WORKERS }, startWorker)))

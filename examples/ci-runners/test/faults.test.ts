@@ -20,7 +20,7 @@ function setUp(seed: number, scenario: Scenario) {
 }
 
 for (const seed of [1, 2, 3, 4, 5]) {
-  test(`throttles, lost replies and scarce spot cost no job and leak no machine (seed ${seed})`, async () => {
+  await test(`throttles, lost replies and scarce spot cost no job and leak no machine (seed ${seed})`, async () => {
     const { simulator, newKit, startWorker } = setUp(seed, {
       stock: [{ market: "spot", count: 1 }],
       faults: { throttleRate: 0.1, serverErrorRate: 0.1, lostReplyRate: 0.2 },
@@ -42,7 +42,7 @@ for (const seed of [1, 2, 3, 4, 5]) {
   })
 }
 
-test("a job whose worker died during the launch gets that same machine", async () => {
+await test("a job whose worker died during the launch gets that same machine", async () => {
   const { simulator, startWorker } = setUp(1, {})
   await new Promise<void>((died) => {
     const unhook = simulator.onCall({
@@ -65,7 +65,7 @@ test("a job whose worker died during the launch gets that same machine", async (
   assert.deepEqual(simulator.truth.machines(), [])
 })
 
-test("a job whose machine is taken back runs again on a new one", async () => {
+await test("a job whose machine is taken back runs again on a new one", async () => {
   const { simulator, startWorker } = setUp(1, {})
   const queue = new MemoryQueue(["a"])
 
@@ -83,7 +83,7 @@ test("a job whose machine is taken back runs again on a new one", async () => {
   assert.deepEqual(simulator.truth.machines(), [])
 })
 
-test("a job is not finished, and nothing runs, while the region has no machines", async () => {
+await test("a job is not finished, and nothing runs, while the region has no machines", async () => {
   const { simulator, startWorker } = setUp(1, { stock: [{ count: 0 }] })
   const queue = new MemoryQueue(["a"])
 

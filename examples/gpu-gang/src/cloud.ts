@@ -5,7 +5,7 @@ const OWNER = "research"
 
 export interface Cloud {
   readonly kit: Fleetkit
-  close?(): Promise<void>
+  readonly close?: () => Promise<void>
 }
 
 /** Your own project. */

@@ -5,7 +5,7 @@ const OWNER = "platform"
 
 export interface Cloud {
   readonly kit: Fleetkit
-  close?(): Promise<void>
+  readonly close?: () => Promise<void>
 }
 
 /** Your own account, with the AWS SDK's usual credentials. Sizes are absolute, so node groups need no journal. */

@@ -16,7 +16,7 @@ const destroy = Effect.gen(function* () {
 
 /** Your own program goes here, and takes `Pool` like any other service. This one runs until Ctrl-C or SIGTERM. */
 const serve = Effect.callback<void>((resume) => {
-  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => resume(Effect.void))
+  for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => resume(Effect.void))
 }).pipe(Effect.provide(Pool.layer(spec, "1 minute")))
 
 /** Takes spot machines away from a simulated pool, and waits for the service to replace them. */
