@@ -73,8 +73,14 @@ describe("groups explain", () => {
     const metadata = { name: "agent", ownerReferences: [{ kind: "DaemonSet" }] }
     const spec = { nodeName: "a", containers: [{ resources: { requests: { cpu: "1" } } }] }
     const pods = save("pods.json", JSON.stringify({ kind: "PodList", items: [{ metadata, spec }] }))
-    const { nearMisses } = await explain(file, "--pods", pods)
+    const { nearMisses, warnings } = await explain(file, "--pods", pods)
+    expect(warnings).toEqual([])
     expect(nearMisses[0]!.differences).toContainEqual(expect.objectContaining({ field: "free.cpu", a: "3", b: "4" }))
+  })
+
+  it("warns of a pods file that changes nothing", async () => {
+    const { warnings } = await explain(file, "--pods", save("no-pods.json", '{ "kind": "List", "items": [] }'))
+    expect(warnings).toEqual([expect.stringContaining("no-pods.json requests anything of these nodes")])
   })
 
   it("keeps a label's text from acting on the terminal or a shell", async () => {

@@ -69,6 +69,10 @@ async function readListing(
   if (flags.pods) {
     const pods = await readDocument(flags.pods)
     listing = inFile(flags.pods, () => readKubernetesNodes([document, pods]))
+    if (listing.groups.every(({ template }) => Object.keys(template.requested ?? {}).length === 0)) {
+      const warning = `No DaemonSet or mirror pod in ${flags.pods} requests anything of these nodes. Was it saved with -A?`
+      listing = { ...listing, warnings: [...listing.warnings, warning] }
+    }
   }
   return { listing, provider: listing.provider }
 }
