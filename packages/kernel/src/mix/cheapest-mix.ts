@@ -28,6 +28,8 @@ export class MixTooHardError extends Error {
  *
  * @example
  * ```ts
+ * import { cheapestMix } from "fleetkit/kernel"
+ *
  * cheapestMix([{ weight: 64, price: 3 }, { weight: 96, price: 4 }], 150) // { counts: [1, 1], capacity: 160, cost: 7 }
  * ```
  * @throws RangeError naming the field, for bad input.
