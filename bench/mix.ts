@@ -14,8 +14,8 @@ interface Problem {
   readonly target: number
 }
 
-/** Peers measure their limits on the wall clock. */
-const PEER_LIMITS_MS = { highs: 4000, yalps: 1000 }
+/** On the wall clock. highs is the check on every answer, so it has time to finish on a busy machine. */
+const PEER_LIMITS_MS = { highs: 60_000, yalps: 1000 }
 const MARKETS = { "on-demand": "onDemandPrice", spot: "spotPrice" } as const
 
 function* problemsOf(types: readonly MachineType[]): Generator<Problem> {
@@ -32,12 +32,12 @@ function* problemsOf(types: readonly MachineType[]): Generator<Problem> {
   }
 }
 
-/** A peer's time, having checked its answer. One that times out counts at its limit, and proves nothing. */
+/** A peer's time, having checked its answer. One that times out counts the time that it used, and proves nothing. */
 function timePeer(name: keyof typeof PEER_LIMITS_MS, peer: Peer, problem: Problem, cost: number) {
   const limitMs = PEER_LIMITS_MS[name]
   const run = () => timeOnce(() => peer(problem.offerings, problem.target, limitMs))
   const first = run()
-  if (first.value === undefined) return { peerName: `${name} (timed out)`, peer: limitMs, agreed: false }
+  if (first.value === undefined) return { peerName: `${name} (timed out)`, peer: first.ms, agreed: false }
   assert.ok(Math.abs(first.value - cost) <= cost * 1e-9, `${problem.name}: ${name} has ${first.value}, we have ${cost}`)
   return { peerName: name, peer: first.ms > 200 ? first.ms : median([first.ms, run().ms, run().ms]), agreed: true }
 }
@@ -51,9 +51,12 @@ async function againstSolvers(types: readonly MachineType[]): Promise<Row[]> {
   const results = problems.map((problem): Comparison => {
     const { value, ms } = time(() => cheapestMix(problem.offerings, problem.target))
     const peers = [timePeer("highs", highs, problem, value.cost), timePeer("yalps", yalps, problem, value.cost)]
-    const checked = peers.some((peer) => peer.agreed) ? "" : " (cost unchecked)"
+    assert.ok(
+      peers.some((peer) => peer.agreed),
+      `${problem.name}: no peer finished, so the cost is unchecked`,
+    )
     const faster = peers.reduce((a, b) => (a.peer <= b.peer ? a : b))
-    return { work: `cheapestMix: ${problem.name}${checked}`, ours: ms, ...faster }
+    return { work: `cheapestMix: ${problem.name}`, ours: ms, ...faster }
   })
   const mean = {
     work: `cheapestMix: geometric mean of ${results.length}`,
