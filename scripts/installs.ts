@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
-import { checkOnCloud, checkWithoutSdk } from "./installs/checks.ts"
+import { checkGlobal, checkOnCloud } from "./installs/checks.ts"
 import { emptyProject, root, run } from "./installs/project.ts"
 import { checkTarballs, packUmbrella, packWorkspaces } from "./installs/tarballs.ts"
 
@@ -24,7 +24,7 @@ const gitUrl = (): string => `git+${pathToFileURL(root).href}#${run(root, "git",
 
 const installs: Record<string, () => void> = {
   "publint and attw on every tarball": () => checkTarballs(umbrella(), workspaces()),
-  "root tarball, global, no SDK": () => checkWithoutSdk(join(scratch, "global"), umbrella()),
+  "root tarball, global": () => checkGlobal(join(scratch, "global"), umbrella()),
   "root tarball, AWS": () => checkOnCloud(emptyProject(scratch, "aws", [umbrella()])),
   "root tarball, Google Cloud": () => checkOnCloud(emptyProject(scratch, "gcp", [umbrella()])),
   "workspace tarballs, AWS": () => checkOnCloud(emptyProject(scratch, "aws", workspaces())),

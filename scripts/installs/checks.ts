@@ -4,7 +4,7 @@ import { join } from "node:path"
 import manifest from "../../package.json" with { type: "json" }
 import { subpaths } from "../subpaths.ts"
 import { effectTypesIn } from "./effect-types.ts"
-import { clouds, type Project, readJson, root, run, tool } from "./project.ts"
+import { clouds, locked, type Project, readJson, root, run, tool } from "./project.ts"
 
 const template = (name: string): string => join(import.meta.dirname, "consumer", name)
 
@@ -25,17 +25,21 @@ export function checkOnCloud(project: Project): void {
   assert.match(traced(project, "cli.mjs", bin, spec, cloud, region), /^\d+ machines came and went/)
 }
 
-/** A global install has no SDK. The command must start, and say which one to install. */
-export function checkWithoutSdk(prefix: string, tarball: string): void {
-  run(root, "npm", "install", "--prefer-offline", "--global", "--prefix", prefix, tarball)
+/** With no SDK the command starts, and says which one to install. Then it finds one that is installed globally too. */
+export function checkGlobal(prefix: string, tarball: string): void {
+  const install = (source: string): string =>
+    run(root, "npm", "install", "--prefer-offline", "--global", "--prefix", prefix, source)
   const bin = join(prefix, "bin/fleetkit")
+  const session = (cloud: Project["cloud"]): string =>
+    run(prefix, "node", template("cli.mjs"), bin, clouds[cloud].spec, cloud, clouds[cloud].region)
+
+  install(tarball)
   assert.equal(run(prefix, bin, "--version").trim(), manifest.version)
-  for (const [cloud, { spec, region, sdks }] of Object.entries(clouds)) {
-    assert.throws(
-      () => run(prefix, "node", template("cli.mjs"), bin, spec, cloud, region),
-      ({ message }: Error) => sdks.some((sdk) => message.includes(`Run: npm install ${sdk}`)),
-    )
-  }
+  assert.throws(() => session("aws"), /Run: npm install @aws-sdk\/client-ec2/)
+  assert.throws(() => session("gcp"), /Run: npm install (@google-cloud\/compute|google-auth-library)/)
+
+  install(locked("@aws-sdk/client-ec2"))
+  assert.match(session("aws"), /^\d+ machines came and went/)
 }
 
 function onlyOwnVendor({ cloud }: Project, verb: string, names: readonly string[]): void {

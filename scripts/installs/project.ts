@@ -54,7 +54,7 @@ export const tool = (name: string): string => join(root, "node_modules/.bin", na
 export const readJson = <A>(...path: string[]): A => JSON.parse(readFileSync(join(...path), "utf8")) as A
 
 /** The version that the checkout is tested with, so that a vendor's release cannot fail these checks. */
-const locked = (name: string): string =>
+export const locked = (name: string): string =>
   `${name}@${readJson<{ version: string }>(root, "node_modules", name, "package.json").version}`
 
 export function emptyProject(parent: string, cloud: Project["cloud"], sources: readonly string[]): Project {
