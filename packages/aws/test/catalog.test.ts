@@ -70,6 +70,20 @@ describe("the account's catalog", () => {
     expect((await fail(connect({ pricingClient, onDemandPrices: true }).catalog)).tag).toBe("Auth")
   })
 
+  it.each([
+    ["server-error", undefined, undefined, 3],
+    ["server-error", true, 0.094, 4],
+    ["throttle", undefined, 0.094, 4],
+  ] as const)(
+    "after four of %s, with onDemandPrices %s, has the price %s",
+    async (kind, onDemandPrices, price, faults) => {
+      const { connect, wire, run, sim } = open({ faults: { script: [{ kind, action: "GetProducts", times: 4 }] } })
+      const catalog = await run(connect({ pricingEndpoint: wire.endpoint, onDemandPrices }).catalog)
+      expect(firstOffering(catalog)?.onDemandPrice).toBe(price)
+      expect(sim.calls.filter(({ fault }) => fault)).toHaveLength(faults)
+    },
+  )
+
   it("keeps the newest spot price, and marks zones that are not ordinary", async () => {
     const { driver, run, stub } = open()
     const price = (usd: string, day: number) =>

@@ -1,7 +1,9 @@
 import type * as PricingSdk from "@aws-sdk/client-pricing"
-import { type CloudEffect, loadOptional, refuse } from "@fleetkit/core/driver"
+import { FleetkitError } from "@fleetkit/core"
+import { type Caller, type CloudEffect, loadOptional, refuse } from "@fleetkit/core/driver"
 import * as Effect from "effect/Effect"
 import type { AwsClient, AwsOptions } from "../options.ts"
+import { classify } from "../transport/classify.ts"
 import type { Connection, Ec2 } from "../transport/connection.ts"
 import { makeService, once } from "../transport/service.ts"
 
@@ -24,6 +26,7 @@ const NONE: Prices = new Map()
 
 // A private network often reaches EC2 but not the Price List API, and a plan should not wait long to find that out.
 const OPTIONAL_PRICES_MS = 30_000
+const OPTIONAL_PRICES_FAILURES = 3
 
 const LINUX_ON_DEMAND = {
   operatingSystem: "Linux",
@@ -54,7 +57,8 @@ export function spotPrices(ec2: Ec2, now: Date): CloudEffect<Prices> {
 export function onDemandPrices(connection: Connection, options: AwsOptions): CloudEffect<Prices> {
   if (options.onDemandPrices === false) return Effect.succeed(NONE)
   const connect = once(() => connectPricing(connection, options))
-  const pricing = makeService({ call: connection.call, connect, actions: { GetProducts: {} } })
+  const call = options.onDemandPrices ? connection.call : impatient(connection.call)
+  const pricing = makeService({ call, connect, actions: { GetProducts: {} } })
   const Filters = Object.entries({ regionCode: options.region, ...LINUX_ON_DEMAND }).map(
     ([Field, Value]) => ({ Type: "TERM_MATCH", Field, Value }) as const,
   )
@@ -66,6 +70,22 @@ export function onDemandPrices(connection: Connection, options: AwsOptions): Clo
     Effect.timeoutOrElse({ duration: OPTIONAL_PRICES_MS, orElse: () => Effect.succeed(NONE) }),
     Effect.orElseSucceed(() => NONE),
   )
+}
+
+/** Gives up early on a host that is broken or absent, as an emulator's is. It still waits out throttles. */
+function impatient(caller: Caller): Caller {
+  return (call, send) => {
+    if (typeof send !== "function") return caller(call, send)
+    let failures = 0
+    return caller(call, async (signal) => {
+      try {
+        return await send(signal)
+      } catch (cause) {
+        if (classify(cause, call).tag !== "Transient" || ++failures < OPTIONAL_PRICES_FAILURES) throw cause
+        throw new FleetkitError("Unknown", `${call.name} keeps failing.`, { cause })
+      }
+    })
+  }
 }
 
 async function connectPricing(
