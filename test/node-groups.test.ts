@@ -1,6 +1,7 @@
 import { aws } from "@fleetkit/aws"
 import { type Clock, createFleetkit, type Driver, type NodeGroups, type ScalePlan } from "@fleetkit/core"
 import { Fleetkit } from "@fleetkit/core/effect"
+import { withClock } from "@fleetkit/core/driver"
 import { gcp } from "@fleetkit/gcp"
 import { createSimulator, memoryDriver, type NodeGroupSeed, type Scenario, virtualClock } from "@fleetkit/testing"
 import * as Effect from "effect/Effect"
@@ -45,6 +46,7 @@ function account(cloud: Cloud, seeds: (number | Seed)[], scenario: Scenario = {}
     clock,
     simulator,
     client,
+    driver: drivers[cloud],
     groups: client(),
     ended,
     id: (i: number) => (cloud === "gcp" ? `${nodeGroups[i]!.zone}/` : "") + nodeGroups[i]!.name,
@@ -69,6 +71,7 @@ async function afterEveryKill(
   run: (groups: NodeGroups) => Promise<unknown>,
   check: (world: Account) => void,
   meanwhile?: (world: Account) => void,
+  next = run,
 ) {
   for (let point = 0; ; point++) {
     const world = open()
@@ -81,7 +84,7 @@ async function afterEveryKill(
     unhook()
     if (outcome !== "killed") return expect(point).toBeGreaterThan(1)
     meanwhile?.(world)
-    await run(world.client())
+    await next(world.client())
     world.clock.advance(600_000)
     check(world)
   }
@@ -114,8 +117,12 @@ describe.each(["aws", "gcp", "memory"] as const)("node groups on %s", (cloud) =>
           nearMiss: { fix: { extraIgnoredLabels: ["role"] } },
         },
       ])
+      const writes = world.writes()
+      expect(writes.filter(({ action }) => !action.endsWith("Tags"))).toHaveLength(2)
       await world.groups.scale({ ...WEB, total: 18 })
-      expect(world.writes()).toHaveLength(2)
+      await world.groups.plan({ ...WEB, total: 30 })
+      await world.groups.explain(WEB)
+      expect([world.writes(), world.litter()]).toEqual([writes, []])
     },
   )
 
@@ -251,6 +258,54 @@ describe.each(["aws", "gcp", "memory"] as const)("node groups on %s", (cloud) =>
         ]),
     ))
 
+  describe.each([{ readLagSeconds: 60 }, { readLagSeconds: 60, readLagMode: "random" }] as const)(
+    "while reads still show the sizes before the last scale (%j)",
+    (scenario) => {
+      const hasty = { drain, timeoutSeconds: 1 }
+      const reasons = (world: Account) => world.ended().map(({ endReason }) => endReason)
+
+      it("refuses what only looks like a growth, without a drain hook", async () => {
+        const world = account(cloud, [1, 3, 6], scenario)
+        const saved = await world.groups.plan({ ...WEB, total: 12 })
+        await world.groups.scale({ ...WEB, total: 18 }, hasty)
+        await expect(world.client().scale({ ...WEB, total: 12 })).rejects.toMatchObject({
+          problems: [{ field: "drain" }],
+        })
+        await expect(world.client().scale(saved, { drain })).rejects.toMatchObject({ tag: "StalePlan" })
+        expect([world.sizes(), world.ended(), world.litter()]).toEqual([[6, 6, 6], [], []])
+      })
+
+      it("lets the cloud end no machine, wherever that scale was killed", () =>
+        afterEveryKill(
+          () => account(cloud, [1, 3, 6], scenario),
+          (groups) => groups.scale({ ...WEB, total: 18 }, hasty),
+          (world) => {
+            expect(reasons(world)).not.toContain("scaled-in")
+            expect([world.live(), world.litter()]).toEqual([12, []])
+          },
+          undefined,
+          (groups) => groups.scale({ ...WEB, total: 12 }, { drain }),
+        ))
+    },
+  )
+
+  it("removes nothing for what only looks like a shrink", async () => {
+    const world = account(cloud, [6, 6, 6], { readLagSeconds: 60 })
+    await world.groups.scale({ ...WEB, total: 12 }, { drain, timeoutSeconds: 1 })
+    const report = await world.client().scale({ ...WEB, total: 15 }, { drain })
+    expect(report).toMatchObject({ removed: [], warnings: [], groups: Array(3).fill({ from: 4, size: 5 }) })
+    expect([world.sizes(), world.ended().length]).toEqual([[5, 5, 5], 6])
+  })
+
+  it("lowers no group to move a share, in a scale that began by looking settled", async () => {
+    const world = account(cloud, [3, 3], { readLagSeconds: 60 })
+    world.simulator.outage(cloud === "gcp" ? "us-central1-a" : "us-east-1a")
+    world.clock.advance(120_000)
+    await Effect.runPromise(withClock(world.clock)(world.driver().nodeGroups!.grow(world.id(1), 9)))
+    await world.groups.scale({ ...WEB, total: 6 })
+    expect([world.sizes()[1], world.ended().length]).toEqual([9, 3])
+  })
+
   it("is exact through throttles, server errors and lost replies", async () => {
     const faults = {
       throttleRate: 0.1,
@@ -323,6 +378,23 @@ describe("choosing the set", () => {
       mayHaveTakenEffect: true,
     })
     expect(world.litter()).toEqual([])
+  })
+
+  it("waits on Google Cloud only until a reading shows our last write, and for the whole lag after another's", async () => {
+    const world = account("gcp", [1], { readLagSeconds: 90 })
+    world.simulator.update({ readLagSeconds: 2 })
+    const seconds = async (total: number) => {
+      const began = world.clock.now()
+      await world.client().scale({ ...WEB, total }, { drain, timeoutSeconds: 1 })
+      return (world.clock.now() - began) / 1000
+    }
+    for (const total of [3, 5, 2, 4]) expect(await seconds(total)).toBeLessThan(10)
+    world.clock.advance(5000)
+    const url =
+      "http://127.0.0.1/compute/v1/projects/demo/zones/us-central1-a/instanceGroupManagers/web-a/resize?size=6"
+    await world.simulator.fetch(new Request(url, { method: "POST", headers: { authorization: "Bearer fake" } }))
+    expect(await seconds(5)).toBeGreaterThanOrEqual(90)
+    expect([world.sizes(), world.ended().map(({ endReason }) => endReason)]).toEqual([[5], Array(4).fill("requested")])
   })
 
   it("keeps a machine whose drain hook throws or hangs", async () => {

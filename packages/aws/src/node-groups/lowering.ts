@@ -2,7 +2,8 @@
  * Making an Auto Scaling group smaller, without AWS ever choosing a victim. It does so whenever the group has more
  * instances than its desired capacity, and neither way of lowering that has a precondition or a token. So:
  *
- * - Decisions rest on a reading that shows a tag we have just written, and so shows everything before it too.
+ * - Every decision, to grow as well, rests on a reading that shows a tag we have just written,
+ *   and so shows everything before it too.
  * - An empty slot is given up with the Terminate process suspended. If its instance arrives meanwhile, the slot is
  *   restored before the process resumes. A second tag says that the suspension is ours, in case we are killed.
  */
@@ -38,6 +39,31 @@ export function membersOf({ AutoScalingGroupName: group = "", Instances = [] }: 
 export const setDesired = (api: AutoScaling, name: string, size: number): CloudEffect<void> =>
   Effect.asVoid(api.send("SetDesiredCapacity", { AutoScalingGroupName: name, DesiredCapacity: size }))
 
+export const hasFailed = (activity: Activity | undefined): boolean =>
+  activity?.StatusCode === "Failed" || activity?.StatusCode === "Cancelled"
+
+/** The group as it is now, and its launches, after finishing any withdrawal that was killed. */
+export function sync(api: AutoScaling, name: string): CloudEffect<[AutoScalingGroup, Activity[]]> {
+  return Effect.gen(function* () {
+    const read = api.readLagSeconds === 0 ? api.group(name) : readFresh(api, name)
+    let group = yield* Effect.onError(read, () => Effect.ignore(deleteTags(api, name, [SYNC_TAG])))
+    if (SUSPENDED_TAG in tagsOf(group)) group = { ...group, DesiredCapacity: yield* finishWithdrawal(api, name) }
+    else if (api.readLagSeconds > 0 || isInterrupted(group)) yield* deleteTags(api, name, [SYNC_TAG])
+
+    // Instances that do not add up to the size, with no failure to explain it, may not be listed as they are yet.
+    const isWhole = ([{ Instances = [] }, [latest]]: [AutoScalingGroup, Activity[]]): boolean =>
+      membersOf({ Instances }).length === group.DesiredCapacity || hasFailed(latest)
+    const launches = yield* api.launches(name)
+    if (isWhole([group, launches])) return [group, launches]
+    const [later, laterLaunches] = yield* poll(
+      api.readLagSeconds,
+      Effect.all([api.group(name), api.launches(name)]),
+      isWhole,
+    )
+    return [{ ...group, Instances: later.Instances }, laterLaunches]
+  })
+}
+
 export function withdraw(api: AutoScaling, name: string, size: number): CloudEffect<number> {
   const lower = Effect.gen(function* () {
     const group = yield* readFresh(api, name)
@@ -57,7 +83,7 @@ export function withdraw(api: AutoScaling, name: string, size: number): CloudEff
 }
 
 /** Gives a slot back to each instance that arrived, lifts our suspension and removes our tags. Returns the size. */
-export function finishWithdrawal(api: AutoScaling, name: string): CloudEffect<number> {
+function finishWithdrawal(api: AutoScaling, name: string): CloudEffect<number> {
   return Effect.gen(function* () {
     yield* poll(LAUNCH_WAIT_SECONDS, api.launches(name), (launches) => !launches.some(awaitsInstance))
     const group = yield* readFresh(api, name)
@@ -73,8 +99,10 @@ export function finishWithdrawal(api: AutoScaling, name: string): CloudEffect<nu
 
 /** Terminating an instance that is already going lowers the size again, so each is first seen to be a member. */
 export function remove(api: AutoScaling, name: string, victims: readonly NodeGroupMember[]): CloudEffect<void> {
+  const listsAll = ({ Instances = [] }: AutoScalingGroup): boolean =>
+    victims.every(({ id }) => Instances.some(({ InstanceId }) => InstanceId === id))
   const round = Effect.gen(function* () {
-    const members = new Set(membersOf(yield* readFresh(api, name)).map(({ id }) => id))
+    const members = new Set(membersOf(yield* readFresh(api, name, listsAll)).map(({ id }) => id))
     for (const { id } of victims) if (members.has(id)) yield* api.terminate(id).pipe(orIfMissing(undefined))
   })
   return Effect.retry(round, { times: REMOVAL_ROUNDS, while: ({ code }) => code === OUTCOME_UNKNOWN }).pipe(
@@ -87,10 +115,18 @@ export function remove(api: AutoScaling, name: string, victims: readonly NodeGro
 const awaitsInstance = ({ EndTime, Description = "" }: Activity): boolean =>
   !EndTime && !/\bi-[\da-f]+/.test(Description)
 
-function readFresh(api: AutoScaling, name: string): CloudEffect<AutoScalingGroup> {
+function readFresh(
+  api: AutoScaling,
+  name: string,
+  isWhole: (group: AutoScalingGroup) => boolean = () => true,
+): CloudEffect<AutoScalingGroup> {
   return Effect.suspend(() => {
     const nonce = randomUUID()
-    const read = poll(api.readLagSeconds, api.group(name), (group) => tagsOf(group)[SYNC_TAG] === nonce)
+    const read = poll(
+      api.readLagSeconds,
+      api.group(name),
+      (group) => tagsOf(group)[SYNC_TAG] === nonce && isWhole(group),
+    )
     return Effect.andThen(putTag(api, name, SYNC_TAG, nonce), read)
   })
 }

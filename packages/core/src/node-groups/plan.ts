@@ -1,4 +1,5 @@
 import { balanceScaleDown, balanceScaleUp, compareNodes, type SimilarityOptions } from "@fleetkit/kernel"
+import { sum } from "../collections.ts"
 import { FleetkitError } from "../errors.ts"
 import { byId, explainNodeGroups, nearMiss, similarNodeGroups } from "./sets.ts"
 import type { LeftOutGroup, NearMiss, NodeGroup, NodeGroupListing } from "./types.ts"
@@ -13,9 +14,6 @@ export interface Bounded {
 }
 
 type Chosen = Pick<ScalePlan, "leftOut" | "warnings"> & { readonly members: readonly NodeGroup[] }
-
-export const sum = <A>(items: readonly A[], value: (item: A) => number): number =>
-  items.reduce((total, item) => total + value(item), 0)
 
 /** Chooses the set and its new sizes. Pure. */
 export function planSizes(

@@ -11,8 +11,13 @@ export interface NodeGroupPort {
   readonly similarity: ProviderName | ProviderRules
   /** The groups that match every part of the selector. One that matches but cannot be a member is `excluded`. */
   discover(selector: NodeGroupSelector): CloudEffect<NodeGroupListing>
-  /** One group's size, machines and launch failures. It writes nothing. A missing group is `NotFound`. */
+  /** One group's size, machines and launch failures. It writes nothing, and may lag. A missing group is `NotFound`. */
   inspect(id: string): CloudEffect<NodeGroupState>
+  /**
+   * Like `inspect`, but it shows every write that any process made before the call, and first tidies up after a killed
+   * one. Core decides every change on such a reading. With no quicker proof, wait out the read lag.
+   */
+  sync(id: string): CloudEffect<NodeGroupState>
   /** Raises the group's size. */
   grow(id: string, size: number): CloudEffect<void>
   /**
@@ -22,8 +27,6 @@ export interface NodeGroupPort {
   withdraw(id: string, size: number): CloudEffect<number>
   /** Ends these members, and lowers the size by one for each. One that is already going is skipped. */
   remove(id: string, members: readonly NodeGroupMember[]): CloudEffect<void>
-  /** Tidies up after a killed write on an `interrupted` group, and returns once listings show all that it did. */
-  recover?(id: string): CloudEffect<void>
 }
 
 /** A node group at one moment. */
@@ -34,7 +37,7 @@ export interface NodeGroupState {
   readonly members: readonly NodeGroupMember[]
   /** Its latest failures to launch, newest first. */
   readonly failures: readonly ObservedFailure[]
-  /** Whether it needs {@link NodeGroupPort.recover}. */
+  /** Whether a killed write left something for {@link NodeGroupPort.sync} to tidy up. */
   readonly interrupted?: boolean
 }
 

@@ -30,7 +30,7 @@ const Request = Schema.Struct({
   maxSize: optional(Count),
 })
 const Plan = Schema.Struct({
-  kind: Schema.Literal("node-group-scale"),
+  format: Schema.Literal("fleetkit-scale-plan"),
   version: Schema.Literal(1),
   cloud: Text,
   region: Text,

@@ -18,6 +18,8 @@ export interface Run {
   readonly removed: string[]
   readonly kept: KeptNode[]
   readonly warnings: string[]
+  /** Whether the sizes rest on a sync, as they must before any write. */
+  synced: boolean
   wrote: boolean
 }
 

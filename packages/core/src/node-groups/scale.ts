@@ -1,9 +1,10 @@
 import { balanceScaleUp } from "@fleetkit/kernel"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import { sum } from "../collections.ts"
 import type { CloudEffect } from "../driver/driver.ts"
 import { amend, FleetkitError } from "../errors.ts"
-import { type Bounded, sum } from "./plan.ts"
+import type { Bounded } from "./plan.ts"
 import type { NodeGroupPort, NodeGroupState } from "./port.ts"
 import { CONCURRENCY, emit, type GroupRun, type NodeGroupDrain, type Run, setSize, write } from "./run.ts"
 import { shrink } from "./shrink.ts"
@@ -14,25 +15,28 @@ const LONGEST_PAUSE_MS = 10_000
 /** A group that is short keeps trying, so a failure older than this is about some earlier shortage. */
 const RECENT_MS = 15 * 60_000
 
+/** Plans from one listing of the groups, with `sizes` in place of those that it showed. */
+export type Planner = (sizes?: ReadonlyMap<string, number>) => CloudEffect<ScalePlan>
+
 /*
  * Nothing is journalled. Every write sets an absolute size or names a machine, and a share is always taken back before
  * it is handed on, so the sizes never add up to more than the total. Running again after a kill finishes the job.
+ *
+ * A size that is above a lagging reading can be below the real one, and the cloud would then end machines. So the
+ * groups are synced before the first write.
  */
 export function runScale(
   port: NodeGroupPort,
   readLagSeconds: number,
-  makePlan: CloudEffect<ScalePlan>,
+  planner: Planner,
   options: ScaleOptions<NodeGroupDrain>,
 ): CloudEffect<ScaleReport> {
   return Effect.gen(function* () {
-    const { plan, groups } = yield* prepare(port, makePlan)
-    const shrinking = plan.groups.filter(({ from, to }) => to < from).map(({ id }) => id)
-    if (shrinking.length > 0 && !options.drain) {
-      const message = `A total of ${plan.total} removes machines from ${shrinking.join(", ")}, which needs a drain hook.`
-      return yield* Effect.fail(new FleetkitError("InvalidSpec", message, { problems: [{ field: "drain", message }] }))
-    }
+    const { plan, groups, synced } = yield* prepare(port, (sizes) =>
+      Effect.tap(planner(sizes), (plan) => checkDrainHook(plan, options)),
+    )
     const deadline = (yield* Clock.currentTimeMillis) + (options.timeoutSeconds ?? 300) * 1000
-    const run: Run = { port, options, groups, removed: [], kept: [], warnings: [], wrote: false }
+    const run: Run = { port, options, groups, removed: [], kept: [], warnings: [], synced, wrote: false }
     yield* Effect.forEach(groups, (group) => resize(run, group), CONCURRENCY).pipe(
       Effect.andThen(settle(run, deadline, readLagSeconds * 1000)),
       Effect.mapError((error) => amend(error, { mayHaveTakenEffect: error.mayHaveTakenEffect || run.wrote })),
@@ -41,33 +45,39 @@ export function runScale(
   })
 }
 
-/** A killed run may have changed sizes that no listing showed yet, so after tidying up behind it, plan again. */
-const prepare = Effect.fnUntraced(function* (port: NodeGroupPort, makePlan: CloudEffect<ScalePlan>) {
-  const look = Effect.gen(function* () {
-    const plan = yield* makePlan
-    return { plan, groups: yield* Effect.forEach(plan.groups, (group) => start(port, group), CONCURRENCY) }
-  })
-  const first = yield* look
-  const interrupted = first.groups.filter(({ state }) => state.interrupted)
-  if (interrupted.length === 0) return first
-  yield* Effect.forEach(interrupted, ({ planned }) => port.recover?.(planned.id) ?? Effect.void, CONCURRENCY)
-  return yield* look
+function checkDrainHook({ groups, total }: ScalePlan, { drain }: ScaleOptions<NodeGroupDrain>): CloudEffect<void> {
+  const shrinking = groups.filter(({ from, to }) => to < from).map(({ id }) => id)
+  if (drain || shrinking.length === 0) return Effect.void
+  const message = `A total of ${total} removes machines from ${shrinking.join(", ")}, which needs a drain hook.`
+  return Effect.fail(new FleetkitError("InvalidSpec", message, { problems: [{ field: "drain", message }] }))
+}
+
+/** A sync may write, so groups that look settled go without one. */
+const prepare = Effect.fnUntraced(function* (port: NodeGroupPort, planner: Planner) {
+  const draft = yield* planner()
+  const seen = yield* Effect.forEach(draft.groups, ({ id }) => port.inspect(id), CONCURRENCY)
+  const synced = draft.groups.some(({ from, to }, i) => from !== to || seen[i]!.size !== to || seen[i]!.interrupted)
+  const current = (group: PlannedSize, i: number): CloudEffect<NodeGroupState> =>
+    synced && (!isPinned(group) || seen[i]!.interrupted) ? port.sync(group.id) : Effect.succeed(seen[i]!)
+  const states = yield* Effect.forEach(draft.groups, current, CONCURRENCY)
+  // Sizes play no part in choosing the set, so this plan has the same groups in the same order.
+  const plan = yield* planner(new Map(draft.groups.map(({ id }, i) => [id, states[i]!.size])))
+  const now = yield* Clock.currentTimeMillis
+  return { plan, synced, groups: plan.groups.map((planned, i) => start(planned, states[i]!, now)) }
 })
 
-const start = Effect.fnUntraced(function* (port: NodeGroupPort, planned: PlannedSize) {
-  const state = yield* port.inspect(planned.id)
-  const now = yield* Clock.currentTimeMillis
+function start(planned: PlannedSize, state: NodeGroupState, now: number): GroupRun {
   const isShort = state.members.length < state.size
   const old = state.failures.filter(({ at = now }) => !isShort || at < now - RECENT_MS)
-  const group: GroupRun = { planned, state, size: state.size, resizedAt: now, old: new Set(old.map(({ id }) => id)) }
-  return group
-})
+  return { planned, state, size: state.size, resizedAt: now, old: new Set(old.map(({ id }) => id)) }
+}
 
-const resize = Effect.fnUntraced(function* (run: Run, group: GroupRun) {
+const isPinned = ({ from, to, minSize, maxSize }: PlannedSize): boolean => from === to && minSize === maxSize
+
+function resize(run: Run, group: GroupRun): CloudEffect<void> {
   const { from, to } = group.planned
-  if (to > from && to > group.size) yield* grow(run, group, to)
-  else if (to < from) yield* shrink(run, group, Math.max(to, group.size - (from - to)))
-})
+  return to > from ? grow(run, group, to) : to < from ? shrink(run, group, to) : Effect.void
+}
 
 const grow = (run: Run, group: GroupRun, size: number): CloudEffect<void> =>
   write(run, run.port.grow(group.planned.id, size)).pipe(Effect.andThen(setSize(run, group, size)))
@@ -76,8 +86,7 @@ const grow = (run: Run, group: GroupRun, size: number): CloudEffect<void> =>
 const settle = Effect.fnUntraced(function* (run: Run, deadline: number, lagMs: number) {
   for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
     yield* Effect.forEach(run.groups, (group) => observe(run, group, lagMs), CONCURRENCY)
-    for (const group of run.groups) yield* takeBack(run, group)
-    const moved = yield* topUp(run)
+    const moved = yield* moveShares(run)
     const waiting = run.groups.filter((group) => !isDone(group))
     if (waiting.length === 0) return
     const left = deadline - (yield* Clock.currentTimeMillis)
@@ -100,8 +109,7 @@ const observe = Effect.fnUntraced(function* (run: Run, group: GroupRun, lagMs: n
     // A removal that the cloud counted twice. Left alone, the cloud would end a machine that nobody drained.
     if (to < from && state.size < group.size) return yield* grow(run, group, group.size)
     if (askedAt <= group.resizedAt + lagMs) return
-    run.warnings.push(`Something else resized ${id} from ${group.size} to ${state.size} meanwhile.`)
-    group.size = state.size
+    adopt(run, group, state)
   }
   const failure = state.failures.find((each) => !group.old.has(each.id))
   if (!failure || group.failure || state.members.length >= state.size) return
@@ -116,30 +124,52 @@ const takers = ({ groups }: Run): Bounded[] =>
 /** How far the sizes are below what the plan adds up to. */
 const missing = ({ groups }: Run): number => sum(groups, ({ planned, size }) => planned.to - size)
 
-/** Takes back a failing group's empty slots. What the others have no room for stays, and the cloud keeps trying. */
-const takeBack = Effect.fnUntraced(function* (run: Run, group: GroupRun) {
-  if (!group.failure || group.state.size !== group.size) return
+/** The size to which a failing group can drop. What the others have no room for stays, and the cloud keeps trying. */
+function floorOf(run: Run, group: GroupRun): number {
+  if (!group.failure || group.state.size !== group.size) return group.size
   const room = sum(takers(run), ({ size, maxSize }) => Math.max(0, maxSize - size)) - missing(run)
-  const floor = Math.max(group.state.members.length, group.planned.minSize, group.size - room)
-  if (floor < group.size) yield* setSize(run, group, yield* write(run, run.port.withdraw(group.planned.id, floor)))
-})
+  return Math.max(group.state.members.length, group.planned.minSize, group.size - room)
+}
 
-/** Shares out whatever the total lacks, and says whether there was any. */
-const topUp = Effect.fnUntraced(function* (run: Run) {
+/** The new sizes that share out whatever the total lacks. */
+function topUps(run: Run): Map<string, number> {
   const open = takers(run)
-  const sizes = new Map(
-    open.length > 0 ? balanceScaleUp(open, missing(run)).map(({ id, newSize }) => [id, newSize]) : [],
-  )
+  return new Map(open.length > 0 ? balanceScaleUp(open, missing(run)).map(({ id, newSize }) => [id, newSize]) : [])
+}
+
+/** Takes back the empty slots of failing groups and hands them on. Says whether any group grew. */
+const moveShares = Effect.fnUntraced(function* (run: Run) {
+  const isDue = run.groups.some((group) => floorOf(run, group) < group.size) || topUps(run).size > 0
+  if (isDue && !run.synced) yield* syncLate(run)
+  for (const group of run.groups) {
+    const floor = floorOf(run, group)
+    if (floor < group.size) yield* setSize(run, group, yield* write(run, run.port.withdraw(group.planned.id, floor)))
+  }
+  const sizes = topUps(run)
   const growing = run.groups.filter(({ planned }) => sizes.has(planned.id))
   yield* Effect.forEach(growing, (group) => grow(run, group, sizes.get(group.planned.id)!), CONCURRENCY)
   return growing.length > 0
 })
 
+/** For a run that began settled, and now has a share to move. */
+const syncLate = Effect.fnUntraced(function* (run: Run) {
+  const groups = run.groups.filter(({ planned }) => !isPinned(planned))
+  const states = yield* Effect.forEach(groups, ({ planned }) => run.port.sync(planned.id), CONCURRENCY)
+  groups.forEach((group, i) => adopt(run, group, states[i]!))
+  run.synced = true
+})
+
+function adopt(run: Run, group: GroupRun, state: NodeGroupState): void {
+  if (state.size !== group.size)
+    run.warnings.push(`Another run or tool resized ${group.planned.id} from ${group.size} to ${state.size}.`)
+  group.state = state
+  group.size = state.size
+}
+
 const running = ({ members }: NodeGroupState): number => members.filter(({ state }) => state === "running").length
 
 function isDone({ planned, state, size, failure }: GroupRun): boolean {
-  const isPinned = planned.from === planned.to && planned.minSize === planned.maxSize
-  return isPinned || (state.size === size && running(state) >= (failure ? state.members.length : size))
+  return isPinned(planned) || (state.size === size && running(state) >= (failure ? state.members.length : size))
 }
 
 function report(plan: ScalePlan, run: Run): ScaleReport {

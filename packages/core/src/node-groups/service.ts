@@ -8,7 +8,7 @@ import { planSizes, resume } from "./plan.ts"
 import type { NodeGroupPort } from "./port.ts"
 import { decodeQuery, decodeRequest, decodeScalePlan, selectorOf } from "./requests.ts"
 import type { NodeGroupDrain } from "./run.ts"
-import { runScale } from "./scale.ts"
+import { type Planner, runScale } from "./scale.ts"
 import { explainNodeGroups, similarNodeGroups } from "./sets.ts"
 import type { NodeGroupExplanation, NodeGroupListing, NodeGroupQuery, SimilarNodeGroups } from "./types.ts"
 import type { ScaleOptions, ScalePlan, ScaleReport, ScaleRequest } from "./types.ts"
@@ -48,29 +48,35 @@ export function makeNodeGroups(driver: Driver): NodeGroupsService {
     return { selector, listing, options }
   })
 
-  const plan = Effect.fn("Fleetkit.nodeGroups.plan")(function* (input: ScaleRequest) {
+  const requestPlanner = Effect.fnUntraced(function* (input: ScaleRequest) {
     const request = yield* attempt(() => decodeRequest(input))
     const { selector, listing, options } = yield* survey(request)
     // The total would otherwise be spread over fewer groups than were meant.
     const [missing] = missingNames(listing, request)
     if (missing) return yield* Effect.fail(new FleetkitError("NotFound", missing))
-    const sizes = yield* attempt(() => planSizes(listing, request, options))
     const account = yield* driver.account
-    return { kind: "node-group-scale", version: 1, cloud, region, account, selector, ...sizes } satisfies ScalePlan
+    const head = { format: "fleetkit-scale-plan", version: 1, cloud, region, account, selector } as const
+    const planner: Planner = (sizes) =>
+      attempt(() => ({ ...head, ...planSizes(resized(listing, sizes), request, options) }))
+    return planner
   })
 
-  const refresh = Effect.fnUntraced(function* (input: ScalePlan) {
+  const savedPlanner = Effect.fnUntraced(function* (input: ScalePlan) {
     const saved = yield* attempt(() => decodeScalePlan(input))
     const here = `${cloud} ${region} (${yield* driver.account})`
     const there = `${saved.cloud} ${saved.region} (${saved.account})`
     if (here !== there)
       return yield* Effect.fail(new FleetkitError("StalePlan", `The plan is for ${there}, not ${here}.`))
     const { listing } = yield* survey(saved.selector)
-    return { ...saved, groups: yield* attempt(() => resume(saved, listing)) }
+    const planner: Planner = (sizes) => attempt(() => ({ ...saved, groups: resume(saved, resized(listing, sizes)) }))
+    return planner
   })
 
   return {
-    plan,
+    plan: Effect.fn("Fleetkit.nodeGroups.plan")(function* (request: ScaleRequest) {
+      const planner = yield* requestPlanner(request)
+      return yield* planner()
+    }),
     explain: Effect.fn("Fleetkit.nodeGroups.explain")(function* (query: NodeGroupQuery) {
       const { listing, options } = yield* survey(yield* attempt(() => decodeQuery(query)))
       return yield* attempt(() => explainNodeGroups(listing, options))
@@ -84,13 +90,18 @@ export function makeNodeGroups(driver: Driver): NodeGroupsService {
       options: ScaleOptions<NodeGroupDrain> = {},
     ) {
       yield* attempt(() => checkRunOptions(options as Omit<typeof options, "onEvent">))
-      const makePlan = isPlan(target) ? refresh(target) : plan(target)
-      return yield* runScale(yield* getPort, driver.readLagSeconds, makePlan, options)
+      const planner = yield* isPlan(target) ? savedPlanner(target) : requestPlanner(target)
+      return yield* runScale(yield* getPort, driver.readLagSeconds, planner, options)
     }),
   }
 }
 
-const isPlan = (target: ScaleRequest | ScalePlan): target is ScalePlan => "kind" in Object(target)
+const isPlan = (target: ScaleRequest | ScalePlan): target is ScalePlan => "format" in Object(target)
+
+const resized = (listing: NodeGroupListing, sizes?: ReadonlyMap<string, number>): NodeGroupListing => ({
+  ...listing,
+  groups: listing.groups.map((group) => ({ ...group, size: sizes?.get(group.id) ?? group.size })),
+})
 
 function missingNames({ groups, excluded }: NodeGroupListing, { names = [] }: NodeGroupQuery): string[] {
   const isFound = (name: string): boolean =>

@@ -136,8 +136,8 @@ export interface LeftOutGroup extends ExcludedNodeGroup {
 
 /** What a scale would do. It is plain JSON, and its sizes are absolute, so applying it twice adds nothing. */
 export interface ScalePlan {
-  /** Tells a plan from a request. */
-  readonly kind: "node-group-scale"
+  /** Tells a saved scale plan from a request, and from a fleet's plan. */
+  readonly format: "fleetkit-scale-plan"
   /** The format's version. */
   readonly version: 1
   /** The cloud that it was made for. */

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto"
 import type { NodeGroupMember } from "@fleetkit/core"
 import type { CloudEffect, NodeGroupPort, NodeGroupState, ObservedFailure } from "@fleetkit/core/driver"
 import * as Effect from "effect/Effect"
@@ -7,6 +6,7 @@ import { getManager, isLeaving, listMembers, memberRef } from "../api/managers.t
 import type { ManagedInstance } from "../api/methods.ts"
 import { mutate } from "../api/operations.ts"
 import { discover } from "./discover.ts"
+import { readSynced, requestIdFor } from "./sync.ts"
 
 const MOST_IN_ONE_CALL = 1000
 
@@ -31,7 +31,16 @@ export function nodeGroupPort(compute: Compute): NodeGroupPort {
       }
     })
 
-  const deleteMembers = Effect.fnUntraced(function* (id: string, names: readonly string[]) {
+  // The size and the members are two reads, and either can be behind.
+  const sync = (id: string): CloudEffect<NodeGroupState> =>
+    readSynced(
+      compute,
+      addressOf(id),
+      inspect(id),
+      (state, size) => state.size === size && state.members.length + state.failures.length === size,
+    )
+
+  const deleteMembers = Effect.fnUntraced(function* (id: string, from: number, names: readonly string[]) {
     const address = addressOf(id)
     for (let at = 0; at < names.length; at += MOST_IN_ONE_CALL) {
       const batch = new Set(names.slice(at, at + MOST_IN_ONE_CALL))
@@ -46,7 +55,7 @@ export function nodeGroupPort(compute: Compute): NodeGroupPort {
         compute,
         "instanceGroupManagers.deleteInstances",
         { ...address, ...body },
-        { token: randomUUID(), tookEffect },
+        { token: requestIdFor(Math.max(0, from - at - batch.size)), tookEffect },
       )
     }
   })
@@ -55,27 +64,27 @@ export function nodeGroupPort(compute: Compute): NodeGroupPort {
     similarity: "gce",
     discover: (selector) => discover(compute, selector),
     inspect,
+    sync,
     grow: Effect.fnUntraced(function* (id: string, size: number) {
       const tookEffect = Effect.map(getManager(compute, addressOf(id)), ({ targetSize }) => targetSize === size)
       yield* mutate(
         compute,
         "instanceGroupManagers.resize",
         { ...addressOf(id), size },
-        { token: randomUUID(), tookEffect },
+        { token: requestIdFor(size), tookEffect },
       )
     }),
     withdraw: Effect.fnUntraced(function* (id: string, size: number) {
-      const state = yield* inspect(id)
+      const state = yield* sync(id)
       const stuck = state.failures.map((failure) => failure.id).sort()
       const given = stuck.slice(0, Math.max(0, state.size - size))
-      yield* deleteMembers(id, given)
+      yield* deleteMembers(id, state.size, given)
       return state.size - given.length
     }),
-    remove: (id, members) =>
-      deleteMembers(
-        id,
-        members.map((member) => member.id),
-      ),
+    remove: Effect.fnUntraced(function* (id: string, members: readonly NodeGroupMember[]) {
+      const names = members.map((member) => member.id)
+      yield* deleteMembers(id, (yield* sync(id)).size, names)
+    }),
   }
 }
 

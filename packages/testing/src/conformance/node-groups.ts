@@ -63,6 +63,21 @@ export const nodeGroupRules: readonly Rule[] = [
     },
   },
   {
+    name: "node groups: a sync shows at once what another process has just done",
+    ...needs,
+    async run(s) {
+      const id = await addGroup(s, 1)
+      await expectGroup(s, id, 1)
+      await s.run(s.driver.nodeGroups.grow(id, 3))
+      assert.equal((await s.run(s.restart().nodeGroups.sync(id))).size, 3, "A sync misses a growth.")
+      const [victim, ...others] = (await expectGroup(s, id, 3)).members
+      await s.run(s.driver.nodeGroups.remove(id, [victim!]))
+      const { size, members } = await s.run(s.restart().nodeGroups.sync(id))
+      assert.deepEqual([size, idsOf(members)], [2, idsOf(others)], "A sync misses a removal.")
+      await expectGroup(s, id, 2)
+    },
+  },
+  {
     name: "node groups: a removal ends only the named member, through a lost reply and a repeat",
     ...needs,
     controls: ["addNodeGroup", "failWrites"],

@@ -15,6 +15,9 @@ export function nodeGroupPort(cloud: MemoryCloud, requests: Requests): NodeGroup
       return requests.write(`nodeGroups.${action}`, request, () => run(nodeGroups.store.get(id) ?? notFound(id)))
     })
 
+  const inspect: NodeGroupPort["inspect"] = (id) =>
+    requests.read("nodeGroups.inspect", { id }, () => stateOf(cloud, nodeGroups.store.read(id) ?? notFound(id)))
+
   return {
     similarity: { ignoredLabels: [] },
     discover: (selector) =>
@@ -24,8 +27,8 @@ export function nodeGroupPort(cloud: MemoryCloud, requests: Requests): NodeGroup
         ),
         (groups) => ({ groups: groups.map((group) => toNodeGroup(cloud, group)), excluded: [], warnings: [] }),
       ),
-    inspect: (id) =>
-      requests.read("nodeGroups.inspect", { id }, () => stateOf(cloud, nodeGroups.store.read(id) ?? notFound(id))),
+    inspect,
+    sync: (id) => Effect.suspend(() => Effect.delay(inspect(id), cloud.world.conditions.readLagSeconds * 1000)),
     grow: (id, size) =>
       write("grow", id, { size }, ({ min, max }) => {
         requireThat(min <= size && size <= max, `${size} is not between ${min} and ${max}.`)
