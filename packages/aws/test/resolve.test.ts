@@ -19,6 +19,7 @@ import {
 
 const open = useCloud()
 const zone = "us-east-1a"
+const network = "vpc-0123456789abcdef0"
 const ImageId = "ami-0123456789abcdef0"
 
 const resolving = ({ driver }: Cloud, spec: Partial<FleetSpec> = {}) => driver.resolve({ ...SPEC, ...spec }, NO_CATALOG)
@@ -35,13 +36,13 @@ describe("the template", () => {
   it("is pinned to a number, and $Latest is asked each time", async () => {
     const cloud = open()
     const latest = { aws: { launchTemplate: { id: BASE, version: "$Latest" } } } as const
-    expect((await resolved(cloud, latest)).source).toEqual({ id: BASE, version: 1 })
+    expect((await resolved(cloud, latest)).source).toEqual({ id: BASE, version: 1, network })
     expect(cloud.actions).toEqual(["DescribeLaunchTemplateVersions", "DescribeSubnets"])
     await cloud.wire
       .ec2()
       .send(new CreateLaunchTemplateVersionCommand({ LaunchTemplateId: BASE, LaunchTemplateData: { ImageId } }))
-    expect((await resolved(cloud, latest)).source).toEqual({ id: BASE, version: 2 })
-    expect((await resolved(cloud)).source).toEqual({ id: BASE, version: 1 })
+    expect((await resolved(cloud, latest)).source).toEqual({ id: BASE, version: 2, network })
+    expect((await resolved(cloud)).source).toEqual({ id: BASE, version: 1, network })
   })
 
   it.each<[AwsBlock["launchTemplate"], string]>([
@@ -66,6 +67,24 @@ describe("the template", () => {
     expect(actions).toEqual([])
   })
 
+  it.each([
+    [
+      "volume",
+      (DeleteOnTermination: boolean) => ({
+        BlockDeviceMappings: [{ DeviceName: "/dev/sdb", Ebs: { DeleteOnTermination } }],
+      }),
+    ],
+    [
+      "network interface",
+      (DeleteOnTermination: boolean) => ({ NetworkInterfaces: [{ DeviceIndex: 0, DeleteOnTermination }] }),
+    ],
+  ])("warns of a %s that outlives its machine", async (thing, dataWith) => {
+    const warned = async (deleted: boolean) =>
+      (await resolved(withTemplate(dataWith(deleted)))).warnings?.filter((each) => each.includes("destroy leaves"))
+    expect(await warned(false)).toEqual([expect.stringContaining(`a ${thing} with DeleteOnTermination off`)])
+    expect(await warned(true)).toEqual([])
+  })
+
   it("gives its placement group", async () => {
     expect((await resolved(withTemplate({ Placement: { GroupName: "near" } }))).placement).toEqual({ name: "near" })
     expect((await resolved(withTemplate({ Placement: { GroupId: "pg-1" } }))).placement).toEqual({ id: "pg-1" })
@@ -74,7 +93,6 @@ describe("the template", () => {
 
 describe("what EC2 cannot honour", () => {
   it.each<[Partial<FleetSpec>, object, string]>([
-    [{ mode: "maintain", reservations: "use-first" }, {}, "reservations"],
     [{ spot: { maxPrice: 0.001 } }, {}, "spot.maxPrice"],
     [{}, { InstanceMarketOptions: { MarketType: "capacity-block" } }, "aws.launchTemplate"],
   ])("%j with the template %j is unsupported", async (spec, data, field) => {

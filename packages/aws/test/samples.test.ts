@@ -92,7 +92,7 @@ describe.skipIf(!hasShared)("replies recorded from EC2", () => {
     stub("DescribeLaunchTemplateVersions", () => xmlReply("DescribeLaunchTemplateVersions", versions))
     stub("DescribeSubnets", asXml("recorded/DescribeSubnets.xml"))
     const { source, zones } = await run(driver.resolve(SPEC, NO_CATALOG))
-    expect(source).toEqual({ id: "lt-1234567890abcdef1", version: 1 })
+    expect(source).toEqual({ id: "lt-1234567890abcdef1", version: 1, network: "vpc-ff49ff91" })
     expect(zones).toEqual([{ name: "us-east-1e", subnets: ["subnet-f849ff96"] }])
     await run(
       driver.templates.create({ token: newToken(), name: "derived", recipe: { ...RECIPE, source }, labels: MARKS }),

@@ -41,10 +41,12 @@ export function resolve(ec2: Ec2, readTemplate: TemplateReader, spec: FleetSpec)
     if (problems.length + more.length > 0) return yield* refusal(more)
 
     const { id, version } = template
-    const source: Source = { id, version, ...(conflictsWithFleet(data, labels) && { derive: true }) }
+    const network = zones.networks.join(",")
+    const source: Source = { id, version, network, ...(conflictsWithFleet(data, labels) && { derive: true }) }
     const placement = ownPlacement(data)
     return {
       source,
+      network,
       zones: zones.found,
       ...(placement && { placement }),
       ...(spec.reservations && { reservations: reservations.found }),
@@ -75,10 +77,8 @@ function findTemplate(
   )
 }
 
-function unsupported({ mode, reservations, spot }: FleetSpec, data: UserTemplate["data"]): Problem[] {
+function unsupported({ spot }: FleetSpec, data: UserTemplate["data"]): Problem[] {
   const problems: Problem[] = []
-  if (mode === "maintain" && reservations)
-    problems.push({ field: "reservations", message: "An EC2 `maintain` fleet cannot take them. Use `mode: instant`." })
   if (spot?.maxPrice !== undefined && spot.maxPrice <= LOWEST_MAX_PRICE)
     problems.push({
       field: "spot.maxPrice",
@@ -95,10 +95,16 @@ function ownPlacement({ Placement }: UserTemplate["data"]): PlacementQuery | und
   return Placement?.GroupName ? { name: Placement.GroupName } : undefined
 }
 
+const outlives = (thing: string): string =>
+  `It has a ${thing} with DeleteOnTermination off. Such ${thing}s outlive their machines, and destroy leaves them.`
+
 function templateWarnings(data: UserTemplate["data"]): string[] {
   return [
     data.InstanceMarketOptions?.MarketType && "Its spot options are not used: `capacity` and `spot` decide those.",
     data.InstanceRequirements && "Its instance requirements are not used: `machines` decides the types.",
     data.DisableApiTermination && "It turns on termination protection, so Fleetkit cannot remove its machines.",
+    data.BlockDeviceMappings?.some(({ Ebs }) => Ebs?.DeleteOnTermination === false) && outlives("volume"),
+    data.NetworkInterfaces?.some((each) => each.DeleteOnTermination === false && !each.NetworkInterfaceId) &&
+      outlives("network interface"),
   ].flatMap((warning) => (warning ? [`aws.launchTemplate: ${warning}`] : []))
 }

@@ -7,7 +7,10 @@ import { ownSubnet, ownZone } from "../templates/derive.ts"
 import type { Ec2 } from "../transport/connection.ts"
 import type { Finding } from "./finding.ts"
 
-type Zones = Finding<NonNullable<Resolution["zones"]>>
+interface Zones extends Finding<NonNullable<Resolution["zones"]>> {
+  /** The ids of the subnets' VPCs, sorted. */
+  readonly networks: readonly string[]
+}
 
 const NOT_HERE = "in this account and region."
 
@@ -66,9 +69,9 @@ function byZone(subnets: readonly Subnet[]): Zones {
   }))
   const networks = [...new Set(subnets.map(({ VpcId = "" }) => VpcId))].toSorted()
   const warning = `aws.subnets lie in several VPCs (${networks.join(", ")}), and a security group belongs to one.`
-  return { found, warnings: networks.length > 1 ? [warning] : [] }
+  return { found, networks, warnings: networks.length > 1 ? [warning] : [] }
 }
 
 function none(field: string, message: string): Zones {
-  return { found: [], problems: [{ field, message }] }
+  return { found: [], networks: [], problems: [{ field, message }] }
 }

@@ -8,6 +8,8 @@ import type { Ec2 } from "../transport/connection.ts"
 export type Source = {
   readonly id: string
   readonly version: number
+  /** The VPCs of the subnets, so that machines in an earlier one show as drift. */
+  readonly network?: string
   /** Present where the template holds something that a fleet request would conflict with. */
   readonly derive?: true
 }

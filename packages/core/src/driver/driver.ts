@@ -63,7 +63,7 @@ export interface Resolution {
   readonly source: Json
   /** The zones that machines can start in, each with its subnets, best first. Absent means every zone. */
   readonly zones?: readonly { readonly name: string; readonly subnets?: readonly string[] }[]
-  /** What a managed group cannot change once made, such as its network. When it changes, groups must be replaced. */
+  /** What a managed group must keep once made, such as its network. When it changes, groups must be replaced. */
   readonly network?: string
   /** Why the user's template cannot run a type, or undefined if it can. */
   readonly unsuitable?: (type: MachineType) => string | undefined
