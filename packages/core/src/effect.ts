@@ -5,6 +5,6 @@
  */
 export { Fleetkit, type FleetkitService } from "./api/service.ts"
 export type { ChangeEffectOptions, DrainEffect } from "./apply/run.ts"
-export type { NodeGroupDrain } from "./node-groups/run.ts"
+export type { NodeGroupDrainEffect } from "./node-groups/run.ts"
 export type { NodeGroupsService } from "./node-groups/service.ts"
 export type { PlacementGroupsService } from "./placement/service.ts"

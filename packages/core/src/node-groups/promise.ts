@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type { Abortable } from "../api/promise-types.ts"
 import type { CloudEffect } from "../driver/driver.ts"
 import { amend, type FleetkitError } from "../errors.ts"
-import type { NodeGroupDrain } from "./run.ts"
+import type { NodeGroupDrainEffect } from "./run.ts"
 import type { NodeGroupsService } from "./service.ts"
 import type { NodeGroupExplanation, NodeGroupMember, NodeGroupQuery, SimilarNodeGroups } from "./types.ts"
 import type { ScaleOptions, ScalePlan, ScaleReport, ScaleRequest } from "./types.ts"
@@ -36,7 +36,7 @@ export function promiseNodeGroups(
     scale(target, options = {}) {
       const { drain, signal, ...rest } = options
       // Anything but a function is passed on, to be refused by name.
-      const hook: NodeGroupDrain | undefined =
+      const hook: NodeGroupDrainEffect | undefined =
         typeof drain === "function" ? (member) => Effect.tryPromise(async (signal) => drain(member, signal)) : drain
       const started = !signal?.aborted
       return run(service.scale(target, { ...rest, ...(hook !== undefined && { drain: hook }) }), options).catch(

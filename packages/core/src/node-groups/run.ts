@@ -6,14 +6,14 @@ import type { NodeGroupPort, NodeGroupState } from "./port.ts"
 import type { LaunchFailure, NodeGroupMember, PlannedSize, ScaleEvent, ScaleOptions } from "./types.ts"
 
 /** Gets a node group's machine ready to go, and says whether it may. */
-export type NodeGroupDrain = (member: NodeGroupMember) => Effect.Effect<boolean, unknown>
+export type NodeGroupDrainEffect = (member: NodeGroupMember) => Effect.Effect<boolean, unknown>
 
 export const CONCURRENCY: { readonly concurrency: number } = { concurrency: 8 }
 
 /** One scale in progress. */
 export interface Run {
   readonly port: NodeGroupPort
-  readonly options: ScaleOptions<NodeGroupDrain>
+  readonly options: ScaleOptions<NodeGroupDrainEffect>
   readonly groups: readonly GroupRun[]
   readonly removed: string[]
   readonly kept: KeptNode[]

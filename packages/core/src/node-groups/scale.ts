@@ -6,7 +6,7 @@ import type { CloudEffect } from "../driver/driver.ts"
 import { amend, FleetkitError } from "../errors.ts"
 import type { Bounded } from "./plan.ts"
 import type { NodeGroupPort, NodeGroupState } from "./port.ts"
-import { CONCURRENCY, emit, type GroupRun, type NodeGroupDrain, type Run, setSize, write } from "./run.ts"
+import { CONCURRENCY, emit, type GroupRun, type NodeGroupDrainEffect, type Run, setSize, write } from "./run.ts"
 import { shrink } from "./shrink.ts"
 import type { PlannedSize, ScaleOptions, ScalePlan, ScaleReport } from "./types.ts"
 
@@ -29,7 +29,7 @@ export function runScale(
   port: NodeGroupPort,
   readLagSeconds: number,
   planner: Planner,
-  options: ScaleOptions<NodeGroupDrain>,
+  options: ScaleOptions<NodeGroupDrainEffect>,
 ): CloudEffect<ScaleReport> {
   return Effect.gen(function* () {
     const { plan, groups, synced } = yield* prepare(port, (sizes) =>
@@ -45,7 +45,10 @@ export function runScale(
   })
 }
 
-function checkDrainHook({ groups, total }: ScalePlan, { drain }: ScaleOptions<NodeGroupDrain>): CloudEffect<void> {
+function checkDrainHook(
+  { groups, total }: ScalePlan,
+  { drain }: ScaleOptions<NodeGroupDrainEffect>,
+): CloudEffect<void> {
   const shrinking = groups.filter(({ from, to }) => to < from).map(({ id }) => id)
   if (drain || shrinking.length === 0) return Effect.void
   const message = `A total of ${total} removes machines from ${shrinking.join(", ")}, which needs a drain hook.`

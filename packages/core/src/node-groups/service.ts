@@ -7,7 +7,7 @@ import { attempt } from "../runtime/attempt.ts"
 import { planSizes, resume } from "./plan.ts"
 import type { NodeGroupPort } from "./port.ts"
 import { decodeQuery, decodeRequest, decodeScalePlan, selectorOf } from "./requests.ts"
-import type { NodeGroupDrain } from "./run.ts"
+import type { NodeGroupDrainEffect } from "./run.ts"
 import { type Planner, runScale } from "./scale.ts"
 import { explainNodeGroups, similarNodeGroups } from "./sets.ts"
 import type { NodeGroupExplanation, NodeGroupListing, NodeGroupQuery, SimilarNodeGroups } from "./types.ts"
@@ -27,7 +27,7 @@ export interface NodeGroupsService {
    */
   scale(
     target: ScaleRequest | ScalePlan,
-    options?: ScaleOptions<NodeGroupDrain>,
+    options?: ScaleOptions<NodeGroupDrainEffect>,
   ): Effect.Effect<ScaleReport, FleetkitError>
 }
 
@@ -87,7 +87,7 @@ export function makeNodeGroups(driver: Driver): NodeGroupsService {
     }),
     scale: Effect.fn("Fleetkit.nodeGroups.scale")(function* (
       target: ScaleRequest | ScalePlan,
-      options: ScaleOptions<NodeGroupDrain> = {},
+      options: ScaleOptions<NodeGroupDrainEffect> = {},
     ) {
       yield* attempt(() => checkRunOptions(options as Omit<typeof options, "onEvent">))
       const planner = yield* isPlan(target) ? savedPlanner(target) : requestPlanner(target)

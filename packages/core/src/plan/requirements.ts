@@ -1,6 +1,6 @@
 import type { MachineType } from "../catalog/types.ts"
 import type { TypeTraits } from "../driver/driver.ts"
-import type { Range, Requirements, Unit } from "../spec/types.ts"
+import type { Bounds, Requirements, Unit } from "../spec/types.ts"
 
 export interface Described {
   readonly type: MachineType
@@ -48,7 +48,7 @@ export function requirementRules(
   }
 }
 
-function rangeRule(field: string, { min = 0, max = Infinity }: Range = {}): (value: number) => string | undefined {
+function rangeRule(field: string, { min = 0, max = Infinity }: Bounds = {}): (value: number) => string | undefined {
   const below = `${field}: below ${min}`
   const above = `${field}: above ${max}`
   return (value) => (value < min ? below : value > max ? above : undefined)

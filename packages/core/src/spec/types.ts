@@ -78,7 +78,7 @@ export interface WeightedType {
 }
 
 /** Inclusive bounds. */
-export interface Range {
+export interface Bounds {
   /** The least. */
   readonly min?: number
   /** The most. */
@@ -86,7 +86,7 @@ export interface Range {
 }
 
 /** GPUs for each machine. */
-export interface GpuRequirement extends Range {
+export interface GpuRequirement extends Bounds {
   /** The model, matched exactly, such as `L4`. */
   readonly model?: string
 }
@@ -97,9 +97,9 @@ export interface GpuRequirement extends Range {
  */
 export interface Requirements {
   /** vCPUs for each machine. */
-  readonly vcpu?: Range
+  readonly vcpu?: Bounds
   /** Memory for each machine. */
-  readonly memoryGiB?: Range
+  readonly memoryGiB?: Bounds
   /** GPUs for each machine. */
   readonly gpus?: GpuRequirement
   /** `x86_64` when absent. One image has one architecture. */
