@@ -58,14 +58,14 @@ it("builds Cluster Autoscaler's template from the first type and the tags", () =
 
 it("says why a group cannot be a member, or cannot be resized", () => {
   const running = { Instances: [{ InstanceType: "m5.large" }] }
-  const { groups, excluded } = readAutoScalingGroups([
+  const { groups, leftOut } = readAutoScalingGroups([
     group("weighted", mixed({ InstanceType: "m5.large", WeightedCapacity: "2" })),
     group("going", { Status: "Delete in progress" }),
     group("unknown"),
     group("paused", { ...running, SuspendedProcesses: [{ ProcessName: "Launch" }] }),
     group("empty twin", { LaunchTemplate: { LaunchTemplateId: "lt-paused", Version: "1" } }),
   ])
-  expect(excluded.map(({ reason }) => reason).join("\n")).toMatch(
+  expect(leftOut.map(({ reason }) => reason).join("\n")).toMatch(
     /weighted units.*\n.*Delete in progress.*\n.*lt-unknown/,
   )
   expect(groups).toMatchObject([
@@ -83,7 +83,7 @@ it("calls two types similar only with a catalog to compare them by", () => {
   expect(miss!.differences.map(({ key }) => key)).toEqual(options.extraIgnoredLabels.toReversed())
   expect(explainNodeGroups(readAutoScalingGroups(file), options)).toMatchObject({
     sets: [],
-    excluded: [{ id: "a" }, { id: "b" }],
+    leftOut: [{ id: "a" }, { id: "b" }],
   })
   expect(explainNodeGroups(readAutoScalingGroups(file, catalog), options).sets).toEqual([
     { groups: ["a", "b"], size: 0 },

@@ -135,8 +135,8 @@ describe.skipIf(!hasShared)("groups explain, on real files", () => {
         expect([status, stderr], name).toEqual([2, expect.stringMatching(expected)])
         continue
       }
-      const { sets, excluded } = await explain(path)
-      expect([status, sets.map((set) => set.groups.length), excluded.length], name).toEqual([0, ...expected!])
+      const { sets, leftOut } = await explain(path)
+      expect([status, sets.map((set) => set.groups.length), leftOut.length], name).toEqual([0, ...expected!])
     }
   })
 })

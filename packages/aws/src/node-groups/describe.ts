@@ -71,7 +71,7 @@ export function launchSource(group: AutoScalingGroup): string {
 }
 
 /** Why a group can never be a member of a set, if it cannot. */
-export function whyExcluded(group: AutoScalingGroup): string | undefined {
+export function whyLeftOut(group: AutoScalingGroup): string | undefined {
   if (group.Status) return `its status is "${group.Status}"`
   if (!group.AvailabilityZones?.length) return "it has no zone"
   const isWeighted = overridesOf(group).some(({ WeightedCapacity = "1" }) => WeightedCapacity !== "1")
@@ -86,14 +86,14 @@ export function toListing(
   launches: (group: AutoScalingGroup) => Launches | string,
 ): NodeGroupListing {
   const members: NodeGroup[] = []
-  const excluded: { id: string; reason: string }[] = []
+  const leftOut: { id: string; reason: string }[] = []
   const warnings = new Set<string>()
   for (const group of groups) {
-    const found = whyExcluded(group) ?? byRequirements(group) ?? launches(group)
-    if (typeof found === "string") excluded.push({ id: group.AutoScalingGroupName ?? "", reason: found })
+    const found = whyLeftOut(group) ?? byRequirements(group) ?? launches(group)
+    if (typeof found === "string") leftOut.push({ id: group.AutoScalingGroupName ?? "", reason: found })
     else members.push(toNodeGroup(group, found, (warning) => warnings.add(warning)))
   }
-  return { groups: members, excluded, warnings: [...warnings] }
+  return { groups: members, leftOut, warnings: [...warnings] }
 }
 
 /** A group that lists no types is modelled by the least that it asks for. */

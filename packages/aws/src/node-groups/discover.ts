@@ -8,7 +8,7 @@ import type { Ec2 } from "../transport/connection.ts"
 import { orIfMissing } from "../transport/lag.ts"
 import type { AutoScaling } from "./client.ts"
 import { type AutoScalingGroup, byRequirements, firstOverride, launchSource, tagsOf } from "./describe.ts"
-import { templateOf, toListing, type TypeFacts, whyExcluded } from "./describe.ts"
+import { templateOf, toListing, type TypeFacts, whyLeftOut } from "./describe.ts"
 
 export interface Sources {
   readonly api: AutoScaling
@@ -22,7 +22,7 @@ const MOST_FILTERS = 5
 export function discover(sources: Sources, selector: NodeGroupSelector): CloudEffect<NodeGroupListing> {
   return Effect.gen(function* () {
     const groups = yield* select(sources.api, selector)
-    const typed = groups.filter((group) => !whyExcluded(group) && !byRequirements(group))
+    const typed = groups.filter((group) => !whyLeftOut(group) && !byRequirements(group))
     const bySource = new Map(
       typed.filter((group) => !firstOverride(group)).map((group) => [launchSource(group), group]),
     )

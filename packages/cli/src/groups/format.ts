@@ -7,7 +7,7 @@ const MOST_ITEMS = 50
 const MOST_MEMBERS = 20
 
 export function formatExplanation(
-  { groups, sets, nearMisses, excluded, warnings }: NodeGroupExplanation,
+  { groups, sets, nearMisses, leftOut, warnings }: NodeGroupExplanation,
   noun: "node" | "group",
   provider: string | undefined,
   format: FormatOptions,
@@ -31,7 +31,7 @@ export function formatExplanation(
   page.list("Near misses", nearMisses, MOST_ITEMS, (miss) =>
     writeMiss(page, `${miss.a} (set ${setOf.get(miss.a)}) against ${miss.b} (set ${setOf.get(miss.b)})`, miss),
   )
-  writeNotes(page, excluded, warnings)
+  writeNotes(page, leftOut, warnings)
   return page.toString()
 }
 

@@ -66,7 +66,7 @@ export function readKubernetesNodes(document: unknown): KubernetesListing {
   return {
     provider: providers.length === 1 ? providers[0]! : "generic",
     groups: nodes.map((node) => asGroup(node, requested.get(node.name))),
-    excluded: [],
+    leftOut: [],
     warnings: warnings.filter((warning) => warning !== false),
   }
 }

@@ -85,15 +85,15 @@ function balanceTo(groups: readonly Bounded[], total: number): PlannedSize[] {
 }
 
 function setLike(listing: NodeGroupListing, like: string, options: SimilarityOptions): Chosen {
-  const { group, similar, different, excluded, warnings } = similarNodeGroups(listing, like, options)
-  return { members: [group, ...similar].sort(byId), leftOut: [...different.map(leftOut), ...excluded], warnings }
+  const { group, similar, different, leftOut, warnings } = similarNodeGroups(listing, like, options)
+  return { members: [group, ...similar].sort(byId), leftOut: [...different.map(unlikeSet), ...leftOut], warnings }
 }
 
 function largestSet(listing: NodeGroupListing, options: SimilarityOptions): Chosen {
-  const { groups, sets, nearMisses, excluded, warnings } = explainNodeGroups(listing, options)
+  const { groups, sets, nearMisses, leftOut, warnings } = explainNodeGroups(listing, options)
   const [first, second] = sets
   if (!first) {
-    const lines = excluded.map(({ id, reason }) => `${id} matched, but cannot be a member: ${reason}.`)
+    const lines = leftOut.map(({ id, reason }) => `${id} matched, but cannot be a member: ${reason}.`)
     if (lines.length > 0) throw new FleetkitError("Unsupported", lines.join("\n"))
     throw new FleetkitError("NotFound", "No node group matches the selector.")
   }
@@ -112,15 +112,15 @@ function largestSet(listing: NodeGroupListing, options: SimilarityOptions): Chos
     .filter(({ id }) => !ids.has(id))
     .map((other): LeftOutGroup => {
       const unlike = members.find(({ template }) => !compareNodes(template, other.template, options).similar)
-      if (unlike) return leftOut(nearMiss(unlike, other, options))
+      if (unlike) return unlikeSet(nearMiss(unlike, other, options))
       return { id: other.id, reason: "it is in another set, since it is also similar to groups that are unlike these" }
     })
-  return { members, leftOut: [...others, ...excluded], warnings }
+  return { members, leftOut: [...others, ...leftOut], warnings }
 }
 
 const describe = (differences: NearMiss["differences"]): string => differences.map(({ message }) => message).join("; ")
 
-const leftOut = (miss: NearMiss): LeftOutGroup => ({
+const unlikeSet = (miss: NearMiss): LeftOutGroup => ({
   id: miss.b,
   reason: `${miss.a} is not like it: ${describe(miss.differences)}`,
   nearMiss: miss,

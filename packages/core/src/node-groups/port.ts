@@ -9,7 +9,7 @@ import type { LaunchFailure, NodeGroupListing, NodeGroupMember, NodeGroupSelecto
 export interface NodeGroupPort {
   /** The labels that may differ between similar groups on this cloud. */
   readonly similarity: ProviderName | ProviderRules
-  /** The groups that match every part of the selector. One that matches but cannot be a member is `excluded`. */
+  /** The groups that match every part of the selector. One that matches but cannot be a member is `leftOut`. */
   discover(selector: NodeGroupSelector): CloudEffect<NodeGroupListing>
   /** One group's size, machines and launch failures. It writes nothing, and may lag. A missing group is `NotFound`. */
   inspect(id: string): CloudEffect<NodeGroupState>

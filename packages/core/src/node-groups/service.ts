@@ -103,9 +103,9 @@ const resized = (listing: NodeGroupListing, sizes?: ReadonlyMap<string, number>)
   groups: listing.groups.map((group) => ({ ...group, size: sizes?.get(group.id) ?? group.size })),
 })
 
-function missingNames({ groups, excluded }: NodeGroupListing, { names = [] }: NodeGroupQuery): string[] {
+function missingNames({ groups, leftOut }: NodeGroupListing, { names = [] }: NodeGroupQuery): string[] {
   const isFound = (name: string): boolean =>
-    [...groups, ...excluded].some(({ id }) => id === name || id.endsWith(`/${name}`))
+    [...groups, ...leftOut].some(({ id }) => id === name || id.endsWith(`/${name}`))
   return names
     .filter((name) => !isFound(name))
     .map((name) => `No selected node group is named ${JSON.stringify(name)}.`)

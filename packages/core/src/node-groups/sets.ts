@@ -18,7 +18,7 @@ interface Indexed extends NodeGroupListing {
  * @throws FleetkitError for a bad option or quantity.
  */
 export function explainNodeGroups(listing: NodeGroupListing, options: SimilarityOptions = {}): NodeGroupExplanation {
-  const { groups, excluded, warnings, index } = indexed(listing, options)
+  const { groups, leftOut, warnings, index } = indexed(listing, options)
   const sets = partition(groups.length, index)
   const members = sets.map((set) => set.map((position) => groups[position]!))
   return {
@@ -27,7 +27,7 @@ export function explainNodeGroups(listing: NodeGroupListing, options: Similarity
       .map((set) => ({ groups: set.map(({ id }) => id), size: set.reduce((sum, { size }) => sum + size, 0) }))
       .sort((a, b) => b.groups.length - a.groups.length || b.size - a.size),
     nearMisses: nearMisses(groups, sets, index, options),
-    excluded,
+    leftOut,
     warnings: [...warnings, ...splitPools(members)],
   }
 }
@@ -38,12 +38,12 @@ export function similarNodeGroups(
   wanted: string,
   options: SimilarityOptions,
 ): SimilarNodeGroups {
-  const { groups, excluded, warnings, index } = indexed(listing, options)
-  const group = findGroup({ groups, excluded, warnings }, wanted)
+  const { groups, leftOut, warnings, index } = indexed(listing, options)
+  const group = findGroup({ groups, leftOut, warnings }, wanted)
   const similar = new Set(index.similarTo(groups.indexOf(group)).map((position) => groups[position]!))
   const others = groups.filter((other) => other !== group && !similar.has(other))
   const different = others.map((other) => nearMiss(group, other, options))
-  return { group, similar: [...similar], different, excluded, warnings }
+  return { group, similar: [...similar], different, leftOut, warnings }
 }
 
 export function nearMiss(a: NodeGroup, b: NodeGroup, options: SimilarityOptions): NearMiss {
@@ -56,14 +56,14 @@ export function nearMiss(a: NodeGroup, b: NodeGroup, options: SimilarityOptions)
 
 export const byId = (a: { id: string }, b: { id: string }): number => (a.id < b.id ? -1 : a.id > b.id ? 1 : 0)
 
-function findGroup({ groups, excluded }: NodeGroupListing, wanted: string): NodeGroup {
+function findGroup({ groups, leftOut }: NodeGroupListing, wanted: string): NodeGroup {
   const exact = groups.find(({ id }) => id === wanted)
   const matches = exact ? [exact] : groups.filter(({ name }) => name === wanted)
   if (matches.length === 1) return matches[0]!
   const name = JSON.stringify(wanted)
   if (matches.length > 1)
     throw new FleetkitError("InvalidSpec", `${name} names ${matches.map(({ id }) => id).join(" and ")}. Give one id.`)
-  const reason = excluded.find(({ id }) => id === wanted || id.endsWith(`/${wanted}`))?.reason
+  const reason = leftOut.find(({ id }) => id === wanted || id.endsWith(`/${wanted}`))?.reason
   if (reason) throw new FleetkitError("Unsupported", `${name} cannot be a member of a set: ${reason}`)
   throw new FleetkitError("NotFound", `${name} is not among the selected node groups.`)
 }
@@ -72,14 +72,14 @@ function indexed(listing: NodeGroupListing, options: SimilarityOptions): Indexed
   const typeIgnored = !options.balancingLabels?.length && options.extraIgnoredLabels?.includes(INSTANCE_TYPE)
   const isBlind = (group: NodeGroup): boolean => Boolean(typeIgnored && group.unknownResources)
   const reason = "its cpu and memory are unknown, so it cannot be compared while its instance type is ignored"
-  const excluded = [...listing.excluded, ...listing.groups.filter(isBlind).map(({ id }) => ({ id, reason }))].sort(byId)
+  const leftOut = [...listing.leftOut, ...listing.groups.filter(isBlind).map(({ id }) => ({ id, reason }))].sort(byId)
   const groups = listing.groups.filter((group) => !isBlind(group)).sort(byId)
   const twice = groups.find(({ id }, position) => id === groups[position + 1]?.id)
   if (twice) throw new FleetkitError("InvalidSpec", `${JSON.stringify(twice.id)} is listed twice.`)
   try {
     const templates = groups.map(({ id, template }) => ({ ...template, name: id }))
     const index = indexSimilar(templates, options)
-    return { groups, excluded, warnings: [...listing.warnings, ...uselessKeys(groups, options)], index }
+    return { groups, leftOut, warnings: [...listing.warnings, ...uselessKeys(groups, options)], index }
   } catch (cause) {
     throw cause instanceof RangeError ? new FleetkitError("InvalidSpec", cause.message, { cause }) : cause
   }

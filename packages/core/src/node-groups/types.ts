@@ -42,12 +42,14 @@ export interface NodeGroup {
   readonly unknownResources?: boolean
 }
 
-/** A group that was selected, but cannot be a member of any set. */
-export interface ExcludedNodeGroup {
+/** A selected group that takes no part: it cannot be a member of any set, or is not in the one being scaled. */
+export interface LeftOutGroup {
   /** The group. */
   readonly id: string
-  /** Why not. */
+  /** Why it is left out. */
   readonly reason: string
+  /** How it differs from the set, where that is the reason. */
+  readonly nearMiss?: NearMiss
 }
 
 /** Node groups, from a cloud or a file. */
@@ -55,7 +57,7 @@ export interface NodeGroupListing {
   /** The groups that can be compared. */
   readonly groups: readonly NodeGroup[]
   /** Those that cannot. */
-  readonly excluded: readonly ExcludedNodeGroup[]
+  readonly leftOut: readonly LeftOutGroup[]
   /** What the caller should know. */
   readonly warnings: readonly string[]
 }
@@ -97,7 +99,7 @@ export interface SimilarNodeGroups {
   /** The rest, each as `b`. */
   readonly different: readonly NearMiss[]
   /** The groups that could not be compared. */
-  readonly excluded: readonly ExcludedNodeGroup[]
+  readonly leftOut: readonly LeftOutGroup[]
   /** What the caller should know. */
   readonly warnings: readonly string[]
 }
@@ -126,12 +128,6 @@ export interface PlannedSize {
   readonly minSize: number
   /** The most that it may be given, should another group's launches fail. */
   readonly maxSize: number
-}
-
-/** A selected group that is not being scaled. */
-export interface LeftOutGroup extends ExcludedNodeGroup {
-  /** How it differs from the set, where that is the reason. */
-  readonly nearMiss?: NearMiss
 }
 
 /** What a scale would do. It is plain JSON, and its sizes are absolute, so applying it twice adds nothing. */

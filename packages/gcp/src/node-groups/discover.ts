@@ -1,5 +1,5 @@
 import type {
-  ExcludedNodeGroup,
+  LeftOutGroup,
   FleetkitError,
   Labels,
   NodeGroup,
@@ -39,10 +39,10 @@ export function discover(compute: Compute, selector: NodeGroupSelector): CloudEf
     const zonal = inEveryZone(compute, (zone) => compute.list("instanceGroupManagers.list", { zone }))
     const regional = compute.list("regionInstanceGroupManagers.list", { region: compute.region })
     const managers = (yield* Effect.all([zonal, regional], CONCURRENCY)).flat().filter(isNamed)
-    const found: (NodeGroup | ExcludedNodeGroup)[] = (yield* Effect.forEach(managers, read, CONCURRENCY)).flat()
+    const found: (NodeGroup | LeftOutGroup)[] = (yield* Effect.forEach(managers, read, CONCURRENCY)).flat()
     return {
       groups: found.filter((each): each is NodeGroup => "template" in each),
-      excluded: found.filter((each) => "reason" in each),
+      leftOut: found.filter((each) => "reason" in each),
       warnings: [],
     }
   })

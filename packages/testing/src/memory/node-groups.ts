@@ -25,7 +25,7 @@ export function nodeGroupPort(cloud: MemoryCloud, requests: Requests): NodeGroup
         requests.list("nodeGroups.discover", selector, () =>
           nodeGroups.store.list().filter((group) => selects(selector, group)),
         ),
-        (groups) => ({ groups: groups.map((group) => toNodeGroup(cloud, group)), excluded: [], warnings: [] }),
+        (groups) => ({ groups: groups.map((group) => toNodeGroup(cloud, group)), leftOut: [], warnings: [] }),
       ),
     inspect,
     sync: (id) => Effect.suspend(() => Effect.delay(inspect(id), cloud.world.conditions.readLagSeconds * 1000)),
