@@ -1,5 +1,6 @@
 import assert from "node:assert/strict"
-import { cheapestMix, MixTooHardError, type Offering, spreadOverZones } from "../packages/kernel/src/index.ts"
+import { cheapestMix, MixTooHardError, type Offering } from "../packages/kernel/src/index.ts"
+import { spreadOverZones } from "../packages/kernel/src/internal.ts"
 import { loadCatalog, type MachineType } from "./support/catalog.ts"
 import { allocatedBytes } from "./support/memory.ts"
 import { loadHighs, type Peer, yalps } from "./support/mix-peers.ts"

@@ -1,7 +1,8 @@
 import fc from "fast-check"
 import { describe, expect, it } from "vitest"
 import { seededRandom } from "../../../bench/support/random.ts"
-import { cheapestMix, keepEvenly, type Offering, spreadOverZones, type ZoneSupply } from "../src/index.ts"
+import { cheapestMix, type Offering } from "../src/index.ts"
+import { keepEvenly, spreadOverZones, type ZoneSupply } from "../src/internal.ts"
 
 const RUNS = { seed: 1, numRuns: 1000 }
 const NOISE = 1e-9

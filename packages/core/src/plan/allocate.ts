@@ -1,4 +1,5 @@
-import { cheapestMix, spreadOverZones } from "@fleetkit/kernel"
+import { cheapestMix } from "@fleetkit/kernel"
+import { spreadOverZones } from "@fleetkit/kernel/internal"
 import { EPSILON, largest, roundDown, smallest, sum } from "../collections.ts"
 import type { Reservation } from "../driver/driver.ts"
 import type { Market } from "../model.ts"

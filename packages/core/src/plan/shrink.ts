@@ -1,4 +1,4 @@
-import { keepEvenly } from "@fleetkit/kernel"
+import { keepEvenly } from "@fleetkit/kernel/internal"
 import { byText, EPSILON, groupBy, largest, sum } from "../collections.ts"
 import { Mark } from "../marks.ts"
 import type { Blueprint } from "./blueprint.ts"

@@ -1,0 +1,3 @@
+// For Fleetkit's planner. Nothing here is a promise to users, and the umbrella does not export it.
+export { keepEvenly, type RankedMachine, type ZoneMachines } from "./zones/keep-evenly.ts"
+export { spreadOverZones, type ZoneSpread, type ZoneSupply } from "./zones/spread-over-zones.ts"
