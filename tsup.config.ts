@@ -27,12 +27,12 @@ export default defineConfig([
     esbuildPlugins: [
       {
         name: "one-kernel",
-        setup(build) {
-          const kernelFile = { path: "./kernel.js", external: true, sideEffects: false }
-          build.onResolve({ filter: /^@fleetkit\/kernel$/ }, () => kernelFile)
-          // The kernel's internals are bundled with core, and must throw the same MixTooHardError as that file.
-          build.onResolve({ filter: /^\.\.\/mix\/cheapest-mix\.ts$/ }, () => kernelFile)
-        },
+        setup: (build) =>
+          build.onResolve({ filter: /^@fleetkit\/kernel$/ }, () => ({
+            path: "./kernel.js",
+            external: true,
+            sideEffects: false,
+          })),
       },
     ],
   },
