@@ -1,6 +1,6 @@
 // Every shape's promise, checked against the simulator's truth over random catalogs, weights, targets and resizes.
 import { type FleetSpec, type Market, readCatalog } from "@fleetkit/core"
-import type { Machine } from "@fleetkit/testing"
+import type { SimulatedMachine } from "@fleetkit/testing"
 import fc from "fast-check"
 import { describe, expect, test } from "vitest"
 import { CLOUDS, NAMES, referenceSpec, useAccounts } from "./support/account.ts"
@@ -31,8 +31,8 @@ function expectPromiseKept(
   shape: (typeof SHAPES)[number],
   zones: readonly string[],
   targets: Record<Market, number>,
-  machines: readonly Machine[],
-  weightOf: (machine: Machine) => number,
+  machines: readonly SimulatedMachine[],
+  weightOf: (machine: SimulatedMachine) => number,
 ) {
   if (shape === "any-single-zone") expect(new Set(machines.map(({ zone }) => zone)).size).toBeLessThanOrEqual(1)
   for (const market of MARKETS) {
@@ -60,7 +60,7 @@ describe.each(STYLES.flatMap((style) => MODES.map((mode) => ({ style, mode }))))
         zones: all.filter((_, zone) => zone === index % zoneCount || !absentFrom.includes(zone)),
       }))
       const zones = all.filter((zone) => sketches.some((type) => type.zones.includes(zone)))
-      const weightOf = ({ type }: Machine) => sketches.find(({ name }) => name === type)!.weight
+      const weightOf = ({ type }: SimulatedMachine) => sketches.find(({ name }) => name === type)!.weight
       const { kit, live, writes, sim } = memoryAccount(style, sketchCatalog(style, all, sketches))
 
       for (const targets of steps) {

@@ -38,7 +38,7 @@ export const specOf = (fields: Pick<FleetSpec, "capacity" | "machines"> & Partia
 /** Opens an account that sells the benchmark's catalog, and closes it when `use` is done. */
 export async function withAccount<A>(cloud: Cloud, use: (account: Account) => Promise<A>): Promise<A> {
   const given = catalogOf(cloud)
-  const simulator = createSimulator({ catalogs: given ? [given as never] : [] })
+  const simulator = createSimulator({ catalogs: given ? [given] : [] })
   const server = await simulator.serve()
   const { endpoint } = server
   const connect = (catalog: Catalog | undefined): Driver =>

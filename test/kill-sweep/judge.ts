@@ -1,13 +1,13 @@
 import assert from "node:assert/strict"
 import type { FleetSpec, Market, Report } from "@fleetkit/core"
-import type { Machine, Simulator } from "@fleetkit/testing"
+import type { SimulatedMachine, Simulator } from "@fleetkit/testing"
 import { type Phase, targetsOf } from "./subjects.ts"
 
-const isLive = ({ state }: Machine): boolean => state !== "terminating" && state !== "terminated"
-const idOnCloud = ({ cloud, id, name }: Machine): string => (cloud === "gcp" ? name : id)
+const isLive = ({ state }: SimulatedMachine): boolean => state !== "terminating" && state !== "terminated"
+const idOnCloud = ({ cloud, id, name }: SimulatedMachine): string => (cloud === "gcp" ? name : id)
 const idsOf = (things: readonly { id: string }[]): string[] => things.map(({ id }) => id).toSorted()
 
-function weightOf({ type, vcpu }: Machine, { machines, capacity }: FleetSpec): number {
+function weightOf({ type, vcpu }: SimulatedMachine, { machines, capacity }: FleetSpec): number {
   const listed =
     "length" in machines ? machines.find((each) => typeof each !== "string" && each.type === type) : undefined
   return (typeof listed === "object" ? listed.weight : undefined) ?? (capacity.unit === "vcpu" ? vcpu : 1)
@@ -41,7 +41,8 @@ export function judgeOf(
     }
 
     for (const market of ["on-demand", "spot"] satisfies Market[]) {
-      const inMarket = (machines: Machine[]): Machine[] => machines.filter((each) => each.market === market)
+      const inMarket = (machines: SimulatedMachine[]): SimulatedMachine[] =>
+        machines.filter((each) => each.market === market)
       checkCapacity(inMarket(live), spec, targetsOf(spec)[market], market)
       same(`${market} machines replaced`, Math.min(inMarket(started).length, inMarket(ended).length), 0)
     }
@@ -58,7 +59,7 @@ export function same<A>(what: string, found: A, wanted: A): void {
 }
 
 // Where the cloud picks weighted pools, each zone's share may round up to a whole machine.
-function checkCapacity(machines: Machine[], spec: FleetSpec, target: number, market: Market): void {
+function checkCapacity(machines: SimulatedMachine[], spec: FleetSpec, target: number, market: Market): void {
   const weights = machines.map((machine) => weightOf(machine, spec))
   const units = weights.reduce((sum, weight) => sum + weight, 0)
   const shares = spec.distribution?.shape === "any" ? 1 : new Set(machines.map(({ zone }) => zone)).size

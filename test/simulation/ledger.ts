@@ -1,5 +1,5 @@
 import type { FleetSpec, Market, Plan, Report } from "@fleetkit/core"
-import type { Machine, Simulator, VirtualClock } from "@fleetkit/testing"
+import type { SimulatedMachine, Simulator, VirtualClock } from "@fleetkit/testing"
 import { HEAVIEST, type SmallRegion } from "./region.ts"
 import { NAME, OWNER } from "./specs.ts"
 
@@ -21,8 +21,8 @@ export interface Run {
   /** Set where the cloud has healed, so that the run has no excuse. */
   readonly expect: "success" | "no writes" | undefined
   outcome?: Report | Error | "killed"
-  readonly started: Machine[]
-  readonly removed: Machine[]
+  readonly started: SimulatedMachine[]
+  readonly removed: SimulatedMachine[]
   cloudWrites: number
   journalWrites: number
 }
@@ -33,9 +33,9 @@ export interface Checker {
   /** The history is about to begin. */
   opened?(ledger: Ledger): void
   /** A machine of the fleet has started. */
-  started?(machine: Machine, ledger: Ledger): void
+  started?(machine: SimulatedMachine, ledger: Ledger): void
   /** A client ended a machine, anyone's. */
-  removed?(machine: Machine, ledger: Ledger): void
+  removed?(machine: SimulatedMachine, ledger: Ledger): void
   /** A run has returned, failed or been killed. */
   finished?(run: Run, ledger: Ledger): void
 }
@@ -46,16 +46,16 @@ export function must(condition: boolean, message: () => string): asserts conditi
   if (!condition) throw new Violation(message())
 }
 
-export const isOurs = ({ tags }: Pick<Machine, "tags">): boolean =>
+export const isOurs = ({ tags }: Pick<SimulatedMachine, "tags">): boolean =>
   tags["fleetkit-owner"] === OWNER && tags["fleetkit-fleet"] === NAME
-export const isLive = ({ state }: Machine): boolean => state !== "terminating" && state !== "terminated"
-export const jobOf = ({ tags }: Machine): string | undefined => tags["job"]
+export const isLive = ({ state }: SimulatedMachine): boolean => state !== "terminating" && state !== "terminated"
+export const jobOf = ({ tags }: SimulatedMachine): string | undefined => tags["job"]
 /** The target that a machine counts toward. A fallback machine is billed on-demand and counts as spot. */
-export const roleOf = ({ market, tags }: Machine): Market => (tags["fleetkit-fallback"] ? "spot" : market)
+export const roleOf = ({ market, tags }: SimulatedMachine): Market => (tags["fleetkit-fallback"] ? "spot" : market)
 export const reportOf = ({ outcome }: Run): Report | undefined =>
   typeof outcome === "object" && "nodes" in outcome && !(outcome instanceof Error) ? outcome : undefined
 
-export const unitsOf = (machines: readonly Machine[], { capacity }: FleetSpec): number =>
+export const unitsOf = (machines: readonly SimulatedMachine[], { capacity }: FleetSpec): number =>
   machines.reduce((sum, { vcpu }) => sum + (capacity.unit === "vcpu" ? vcpu : 1), 0)
 
 /** Counted in machines there is no rounding. Counted in vCPUs, each zone's share may round up to a whole machine. */
@@ -76,16 +76,16 @@ export class Ledger {
   /** The machines that a report has named, so that a caller may be using them. */
   readonly handedOver: Set<string> = new Set()
   /** The machines that the cloud took back, with the time. */
-  readonly lost: { readonly machine: Machine; readonly at: number }[] = []
+  readonly lost: { readonly machine: SimulatedMachine; readonly at: number }[] = []
   /** The fleet's live machines. */
-  fleet: Machine[] = []
+  fleet: SimulatedMachine[] = []
   /** Whether pools have been capped or down at any time so far. */
   scarce = false
   violation: Error | undefined
   readonly #checkers: readonly Checker[]
   #unfinished = false
   // By address, because a counted group gives a replacement its forerunner's id.
-  #live = new Map<string, Machine>()
+  #live = new Map<string, SimulatedMachine>()
 
   constructor(simulator: Simulator, clock: VirtualClock, region: SmallRegion, checkers: readonly Checker[]) {
     this.simulator = simulator
@@ -109,7 +109,7 @@ export class Ledger {
   }
 
   /** Looks at the truth. `taken` are the machines that the cloud itself has just ended. */
-  observe(taken: readonly Machine[] = []): void {
+  observe(taken: readonly SimulatedMachine[] = []): void {
     for (const machine of taken) {
       this.#live.delete(machine.address)
       this.busy.delete(machine.id)
@@ -158,7 +158,7 @@ export class Ledger {
     this.standing = applies.filter(({ kind }) => kind === "apply")
   }
 
-  #tell(change: "started" | "removed", machine: Machine): void {
+  #tell(change: "started" | "removed", machine: SimulatedMachine): void {
     for (const run of this.running) run[change].push(machine)
     this.#check((checker) => checker[change]?.(machine, this))
   }

@@ -1,11 +1,11 @@
-import type { RegionCatalog } from "@fleetkit/testing"
+import type { Catalog } from "@fleetkit/core"
 
 export type Style = "weighted" | "counted"
 
 /** A region small enough for pools to run dry. The last type is not sold in the last zone. */
 export interface SmallRegion {
   readonly style: Style
-  readonly catalog: RegionCatalog
+  readonly catalog: Catalog
   readonly zones: readonly string[]
   readonly types: readonly string[]
 }

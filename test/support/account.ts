@@ -54,7 +54,7 @@ export function useAccounts() {
     { catalog, region }: { catalog?: Catalog; region?: string } = {},
   ) => {
     const clock = virtualClock()
-    const sim = createSimulator({ clock, scenario, catalogs: catalog ? [catalog as never] : [] })
+    const sim = createSimulator({ clock, scenario, catalogs: catalog ? [catalog] : [] })
     const { endpoint, ec2 } = wire(sim)
     const journal = memoryJournal()
     const names = NAMES[cloud]

@@ -36,7 +36,7 @@ export function sketchCatalog(style: (typeof STYLES)[number], zones: readonly st
 /** A simulated account behind the memory driver, for tests of core that need no wire. */
 export function memoryAccount(style: (typeof STYLES)[number], catalog?: Catalog, scenario: Scenario = {}) {
   const clock = virtualClock()
-  const sim = createSimulator({ clock, scenario, catalogs: catalog ? [catalog as never] : [] })
+  const sim = createSimulator({ clock, scenario, catalogs: catalog ? [catalog] : [] })
   const journal = memoryJournal()
   const connect = (options: Partial<FleetkitOptions> = {}) =>
     createFleetkit({ driver: memoryDriver(sim, { style }), owner: "team", journal, clock, ...options })

@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { type Catalog, type Node, type Plan, readCatalog, readSpec, type Report } from "@fleetkit/core"
-import type { RegionCatalog } from "@fleetkit/testing"
 import { describe, expect, it } from "vitest"
 import { hasShared, sharedPath } from "../../../test/support/shared.ts"
 import { answering, AWS, fileWith, GCP, scratch, simulated, specPath } from "./harness.ts"
@@ -189,7 +188,7 @@ it("exits 1 when a destroy has to keep a machine", async () => {
 
 describe.skipIf(!hasShared)("with the real us-east-1 catalog", () => {
   const path = sharedPath("data/catalogs/aws-us-east-1.json")
-  const start = async () => simulated({ catalogs: [(await readCatalog(path)) as RegionCatalog] })
+  const start = async () => simulated({ catalogs: [await readCatalog(path)] })
 
   it("holds the weighted fleet in one EC2 Fleet, settles, resizes in place and leaves nothing", async () => {
     const { fleetkit, simulator, writes } = await start()

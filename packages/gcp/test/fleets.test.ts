@@ -1,5 +1,5 @@
 import { createFleetkit, type FleetSpec, memoryJournal, readCatalog, readSpec } from "@fleetkit/core"
-import type { Call, Scenario } from "@fleetkit/testing"
+import type { SimulatedCall, Scenario } from "@fleetkit/testing"
 import { fileURLToPath } from "node:url"
 import { describe, expect, it } from "vitest"
 import { hasShared, sharedPath } from "../../../test/support/shared.ts"
@@ -19,7 +19,7 @@ const GROUP: FleetSpec = {
 
 /** Each use of `kit` is a new process, with a new driver, on one journal. */
 function fleets(scenario: Scenario = {}, catalog?: Catalog) {
-  const cloud = project(connect, scenario, catalog && { catalogs: [catalog as never] })
+  const cloud = project(connect, scenario, catalog && { catalogs: [catalog] })
   const journal = memoryJournal()
   const { truth } = cloud.simulator
   return {
@@ -30,7 +30,7 @@ function fleets(scenario: Scenario = {}, catalog?: Catalog) {
     perZone: (zones: readonly string[]): number[] =>
       zones.map((zone) => truth.machines().filter((each) => each.zone === zone).length),
     derived: (): string[] => truth.leftovers().flatMap(({ resource, name }) => (resource === "template" ? [name] : [])),
-    async writesOf(run: () => Promise<unknown>): Promise<Call[]> {
+    async writesOf(run: () => Promise<unknown>): Promise<SimulatedCall[]> {
       const before = cloud.writes().length
       await run()
       return cloud.writes().slice(before)
@@ -38,7 +38,7 @@ function fleets(scenario: Scenario = {}, catalog?: Catalog) {
   }
 }
 
-const actions = (calls: readonly Call[]): string[] => calls.map(({ action }) => action)
+const actions = (calls: readonly SimulatedCall[]): string[] => calls.map(({ action }) => action)
 
 describe.skipIf(!hasShared)("the reference specs, on the real us-central1 catalog", () => {
   const reference = (name: string) => readSpec(fileURLToPath(new URL(`../../../specs/${name}.yaml`, import.meta.url)))

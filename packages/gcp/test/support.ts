@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto"
 import type { Driver, FleetkitError, FleetSpec } from "@fleetkit/core"
 import type { CloudEffect, LaunchRequest, Recipe } from "@fleetkit/core/driver"
 import {
-  type Call,
+  type SimulatedCall,
   createSimulator,
   type Scenario,
   type Simulator,
@@ -60,8 +60,8 @@ export function project(connect: (simulator: Simulator) => Wire, scenario: Scena
     failure: <A>(effect: CloudEffect<A>): Promise<FleetkitError> =>
       Effect.runPromise(withClock(clock)(Effect.flip(effect))),
     standIn: (next: Stand | undefined): void => void (stand = next),
-    calls: (action: string): Call[] => simulator.calls.filter((call) => call.action.endsWith(action)),
-    writes: (): Call[] => simulator.calls.filter(({ write }) => write),
+    calls: (action: string): SimulatedCall[] => simulator.calls.filter((call) => call.action.endsWith(action)),
+    writes: (): SimulatedCall[] => simulator.calls.filter(({ write }) => write),
     vms: (): string[] =>
       simulator.truth
         .machines()

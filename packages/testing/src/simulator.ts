@@ -1,8 +1,7 @@
-import { FleetkitError } from "@fleetkit/core"
+import { type Catalog, FleetkitError } from "@fleetkit/core"
 import { createAwsFace } from "./ec2/face.ts"
 import { createGceFace } from "./gce/face.ts"
 import type { Call, CallHooks } from "./model/calls.ts"
-import type { RegionCatalog } from "./model/catalog.ts"
 import { type Controls, createControls } from "./model/controls.ts"
 import type { Scenario } from "./model/scenario.ts"
 import { decode, optionsSchema } from "./model/schemas.ts"
@@ -16,7 +15,7 @@ import { createS3Face, isForS3 } from "./storage/s3.ts"
 /** What a simulator starts from. */
 export interface SimulatorOptions {
   /** Regions to add. Each replaces its provider's built-in region of the same name. */
-  readonly catalogs?: readonly RegionCatalog[] | undefined
+  readonly catalogs?: readonly Catalog[] | undefined
   /** What the account holds, and what goes wrong. */
   readonly scenario?: Scenario | undefined
   /** Decides ids, arbitrary choices and faults; 1 by default. */

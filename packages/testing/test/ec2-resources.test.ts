@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs"
 import * as Ec2 from "@aws-sdk/client-ec2"
 import { paginateGetProducts } from "@aws-sdk/client-pricing"
+import type { Catalog } from "@fleetkit/core"
 import { NormalizedSchema } from "@smithy/core/schema"
 import { describe, expect, test } from "vitest"
 import { hasShared, sharedPath } from "../../../test/support/shared.ts"
-import type { RegionCatalog } from "../src/model/catalog.ts"
 import { A, B, BASE, codesOf, from, idsOf, outcome, pool, target, useAws } from "./ec2-support.ts"
 
 const aws = useAws()
@@ -320,7 +320,7 @@ describe("the catalog", () => {
     expect(await outcome(clients.ec2("mars-1").send(new Ec2.DescribeSubnetsCommand({})))).toBe("AuthFailure")
   })
 
-  async function expectServed(catalog: RegionCatalog): Promise<void> {
+  async function expectServed(catalog: Catalog): Promise<void> {
     const { clients } = aws({}, { catalogs: [catalog] })
     const client = clients.ec2(catalog.region)
     const rows: string[] = []
@@ -393,8 +393,6 @@ describe("the catalog", () => {
   })
 
   test.skipIf(!hasShared)("of a real region comes back whole", { timeout: 60_000 }, async () => {
-    await expectServed(
-      JSON.parse(readFileSync(sharedPath("data/catalogs/aws-eu-west-1.json"), "utf8")) as RegionCatalog,
-    )
+    await expectServed(JSON.parse(readFileSync(sharedPath("data/catalogs/aws-eu-west-1.json"), "utf8")) as Catalog)
   })
 })

@@ -1,11 +1,11 @@
-import type { Machine } from "@fleetkit/testing"
+import type { SimulatedMachine } from "@fleetkit/testing"
 import { type Checker, type Ledger, must, unitsOf } from "../ledger.ts"
 import { listPrice } from "../region.ts"
 
 const CENT = 1e-6
 
 /** What the fleet costs at catalog prices. Reserved machines cost nothing extra. */
-export const hourlyUsd = (machines: readonly Machine[], { region }: Ledger): number =>
+export const hourlyUsd = (machines: readonly SimulatedMachine[], { region }: Ledger): number =>
   machines.reduce((sum, machine) => sum + (machine.reservation ? 0 : listPrice(region, machine)), 0)
 
 /** Every machine that starts is within the `limits` and `spot.maxPrice` of some standing request, and so is every shrink. */

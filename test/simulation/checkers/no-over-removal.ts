@@ -1,4 +1,4 @@
-import type { Machine } from "@fleetkit/testing"
+import type { SimulatedMachine } from "@fleetkit/testing"
 import { type Checker, isOurs, jobOf, type Ledger, must, roleOf, unitsOf } from "../ledger.ts"
 import { targetOf } from "../specs.ts"
 
@@ -28,11 +28,11 @@ export const noOverRemoval = (): Checker => ({
   },
 })
 
-const isAskedFor = ({ id }: Machine, { standing }: Ledger): boolean =>
+const isAskedFor = ({ id }: SimulatedMachine, { standing }: Ledger): boolean =>
   standing.some((request) => request.kind === "destroy" || (request.kind === "release" && request.ids.includes(id)))
 
 /** Part of an atomic launch that no report has handed over, or a group's member that arrived as its place was given up. */
-function isTakenBack(machine: Machine, ledger: Ledger): boolean {
+function isTakenBack(machine: SimulatedMachine, ledger: Ledger): boolean {
   if (machine.group !== undefined) return ledger.scarce && ledger.clock.now() - machine.createdAt <= BLIND_MS
   return (
     [...ledger.specs("apply"), ...ledger.specs("acquire")].some(({ atomic }) => atomic) &&

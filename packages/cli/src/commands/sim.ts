@@ -1,7 +1,7 @@
 import { once } from "node:events"
 import { readCatalog } from "@fleetkit/core"
 import { readDocument } from "@fleetkit/core/internal"
-import { createSimulator, type RegionCatalog, type Scenario } from "@fleetkit/testing"
+import { createSimulator, type Scenario } from "@fleetkit/testing"
 import { type Command, defineCommand } from "../command.ts"
 import { EXIT } from "../failure.ts"
 import { numberFlag } from "../flags.ts"
@@ -20,7 +20,7 @@ export const command: Command = defineCommand({
     const port = numberFlag("port", flags.port ?? "0", { whole: true, most: 65_535 })
     const seed = numberFlag("seed", flags.seed ?? "1", { whole: true, most: 2 ** 32 - 1 })
     // The simulator checks both against its own rules.
-    const catalogs = (await Promise.all((flags.catalog ?? []).map(readCatalog))) as RegionCatalog[]
+    const catalogs = await Promise.all((flags.catalog ?? []).map(readCatalog))
     const scenario = flags.scenario === undefined ? undefined : ((await readDocument(flags.scenario)) as Scenario)
     const server = await createSimulator({ catalogs, scenario, seed }).serve(port)
     stdout.write(`${JSON.stringify({ endpoint: server.endpoint })}\n`)

@@ -1,4 +1,5 @@
-import type { LaunchRequest, Machine, Market } from "../model/types.ts"
+import type { Market } from "@fleetkit/core"
+import type { LaunchRequest, Machine } from "../model/types.ts"
 import type { Account } from "./account.ts"
 import { AwsError, refusalError, throttled } from "./errors.ts"
 import type { Pool } from "./fleet-request.ts"

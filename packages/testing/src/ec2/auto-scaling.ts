@@ -1,5 +1,6 @@
+import type { Labels } from "@fleetkit/core"
 import type { Activity, NodeGroup } from "../model/node-groups.ts"
-import type { Machine, Tags } from "../model/types.ts"
+import type { Machine } from "../model/types.ts"
 import { type Account, ACCOUNT_ID, type Action } from "./account.ts"
 import { blueprints, resolveTemplate, sourcesForCall } from "./blueprint.ts"
 import { AwsError, refusalError, unhandled } from "./errors.ts"
@@ -34,7 +35,7 @@ function findGroup({ region }: Account, params: Params): NodeGroup {
 }
 
 /** A group's own tags, and its labels and taints as Cluster Autoscaler's hints. */
-function allTags({ tags, labels, taints }: NodeGroup): Tags {
+function allTags({ tags, labels, taints }: NodeGroup): Labels {
   const labelHints = Object.entries(labels).map(([key, value]) => [`${NODE_TEMPLATE}/label/${key}`, value] as const)
   const taintHints = taints.map((taint) => {
     const split = taint.indexOf("=")

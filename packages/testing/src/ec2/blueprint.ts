@@ -1,4 +1,5 @@
-import type { LaunchRequest, Market, PlacementGroup, Subnet, Tags } from "../model/types.ts"
+import type { Labels, Market } from "@fleetkit/core"
+import type { LaunchRequest, PlacementGroup, Subnet } from "../model/types.ts"
 import type { Account, View } from "./account.ts"
 import { AwsError, invalidCombination, invalidValue, missing, unhandled } from "./errors.ts"
 import { notFound } from "./filters.ts"
@@ -23,7 +24,7 @@ export const sourcesForCall = (account: Account): Sources => ({
 /** One version of a template, with the tags by which EC2 marks what is launched from it. */
 export interface Base {
   readonly data: Tree
-  readonly marks: Tags
+  readonly marks: Labels
   readonly id?: string
   readonly version?: string
 }
@@ -120,7 +121,7 @@ export function blueprints(
   sources: Sources,
   base: Base,
   override: Params,
-  requestTags: Tags,
+  requestTags: Labels,
 ): Blueprint[] {
   const data = new Params(base.data)
   if (override.has("InstanceRequirements") || (data.has("InstanceRequirements") && !override.has("InstanceType"))) {

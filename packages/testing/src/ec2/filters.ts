@@ -1,4 +1,4 @@
-import type { Tags } from "../model/types.ts"
+import type { Labels } from "@fleetkit/core"
 import { AwsError, invalidValue } from "./errors.ts"
 import type { Params } from "./params.ts"
 
@@ -34,7 +34,7 @@ function wildcard(pattern: string): (text: string) => boolean {
   }
 }
 
-function reader<T>(name: string, table: FilterTable<T>, tagsOf?: (item: T) => Tags): (item: T) => Field {
+function reader<T>(name: string, table: FilterTable<T>, tagsOf?: (item: T) => Labels): (item: T) => Field {
   const field = Object.hasOwn(table, name) ? table[name] : undefined
   if (field) return field
   if (tagsOf && name === "tag-key") return (item) => Object.keys(tagsOf(item))
@@ -45,7 +45,7 @@ function reader<T>(name: string, table: FilterTable<T>, tagsOf?: (item: T) => Ta
 }
 
 /** A request's filters as one test. Filters are ANDed, and their values ORed. Tag filters need `tagsOf`. */
-export function matcher<T>(params: Params, table: FilterTable<T>, tagsOf?: (item: T) => Tags): (item: T) => boolean {
+export function matcher<T>(params: Params, table: FilterTable<T>, tagsOf?: (item: T) => Labels): (item: T) => boolean {
   const filters = [...params.children("Filter"), ...params.children("Filters")].map((filter) => ({
     read: reader(filter.required("Name"), table, tagsOf),
     patterns: [...filter.texts("Value"), ...filter.texts("Values")].map(wildcard),

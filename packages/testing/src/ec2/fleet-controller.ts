@@ -1,5 +1,6 @@
+import type { Market } from "@fleetkit/core"
 import { RETRY_MS } from "../model/context.ts"
-import type { Machine, Market } from "../model/types.ts"
+import type { Machine } from "../model/types.ts"
 import type { Account } from "./account.ts"
 import { allocate, carriedOver, EPSILON, hourlyPrice, weightOf } from "./allocation.ts"
 import { AwsError } from "./errors.ts"

@@ -1,4 +1,4 @@
-import type { Market, Tags } from "../model/types.ts"
+import type { Labels, Market } from "@fleetkit/core"
 import type { Account } from "./account.ts"
 import { type Blueprint, blueprints, resolveTemplate, type Sources } from "./blueprint.ts"
 import { AwsError, invalidValue, unhandled } from "./errors.ts"
@@ -108,7 +108,7 @@ export function readConfigs(params: Params, name: string, type: FleetType): Tree
   return configs.map((config) => config.tree)
 }
 
-export function readFleetRequest(params: Params): FleetRequest & { readonly tags: Tags } {
+export function readFleetRequest(params: Params): FleetRequest & { readonly tags: Labels } {
   const type = params.choice("Type", ["instant", "maintain", "request"]) ?? "maintain"
   if (type === "request") throw unhandled("fleets of type request")
   if (type === "instant") refuseAny(params, ["ExcessCapacityTerminationPolicy", "ReplaceUnhealthyInstances"], type)

@@ -1,4 +1,4 @@
-import type { Market } from "../model/types.ts"
+import type { Market } from "@fleetkit/core"
 import type { Account } from "./account.ts"
 import { allocate, type Allocation, carriedOver, emptyAllocation, undo } from "./allocation.ts"
 import type { AwsError } from "./errors.ts"

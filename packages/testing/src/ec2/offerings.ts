@@ -1,4 +1,4 @@
-import type { CatalogType } from "../model/catalog.ts"
+import type { MachineType } from "@fleetkit/core"
 import type { Account, Action } from "./account.ts"
 import { AwsError, invalidValue } from "./errors.ts"
 import { type FilterTable, matcher, named } from "./filters.ts"
@@ -6,21 +6,21 @@ import type { Elements } from "./xml.ts"
 
 const LINUX = "Linux/UNIX"
 
-const isBareMetal = ({ name }: CatalogType): boolean => name.includes(".metal")
+const isBareMetal = ({ name }: MachineType): boolean => name.includes(".metal")
 
 // A catalog does not record these accelerators, but a type's name gives them away.
-function accelerators({ name }: CatalogType): Elements {
+function accelerators({ name }: MachineType): Elements {
   if (/^(inf|trn)\d/.test(name)) return { neuronInfo: { neuronDevices: [{ count: 1 }] } }
   if (/^f\d/.test(name)) return { fpgaInfo: { fpgas: [{ count: 1 }] } }
   return /^vt\d/.test(name) ? { mediaAcceleratorInfo: { accelerators: [{ count: 1 }] } } : {}
 }
 
-function showGpus({ model, count }: NonNullable<CatalogType["gpus"]>): Elements {
+function showGpus({ model, count }: NonNullable<MachineType["gpus"]>): Elements {
   const share = count < 1 ? { count: 0, logicalGpuCount: 1, gpuPartitionSize: count } : { count }
   return { gpus: [{ name: model, ...share }] }
 }
 
-const showType = (type: CatalogType): Elements => ({
+const showType = (type: MachineType): Elements => ({
   instanceType: type.name,
   supportedUsageClasses: ["on-demand", "spot"],
   bareMetal: isBareMetal(type),
@@ -33,7 +33,7 @@ const showType = (type: CatalogType): Elements => ({
   ...accelerators(type),
 })
 
-const TYPE_FILTERS: FilterTable<CatalogType> = {
+const TYPE_FILTERS: FilterTable<MachineType> = {
   "instance-type": ({ name }) => name,
   "bare-metal": isBareMetal,
   "burstable-performance-supported": ({ burstable }) => burstable ?? false,
@@ -52,7 +52,7 @@ export const offeringActions: Readonly<Record<string, Action>> = {
     const { types, catalog } = account.region
     const names = params.texts("InstanceType")
     if (names.length > 100) throw invalidValue("At most 100 instance types can be named in one call.")
-    const find = (name: string): CatalogType => {
+    const find = (name: string): MachineType => {
       const type = types.get(name)
       if (!type)
         throw new AwsError("InvalidInstanceType", `The following supplied instance types do not exist: [${name}]`)

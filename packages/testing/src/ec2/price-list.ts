@@ -1,5 +1,5 @@
+import type { MachineType } from "@fleetkit/core"
 import type { Answer } from "../model/calls.ts"
-import type { CatalogType } from "../model/catalog.ts"
 import type { Region } from "../model/region.ts"
 import type { World } from "../model/world.ts"
 import { AwsError, catchAws, faultError } from "./errors.ts"
@@ -20,7 +20,7 @@ const PER_HOUR = "JRTCKXETXF.6YS6EN2CT7"
 const invalid = (message: string): AwsError => new AwsError("InvalidParameterException", message)
 
 // A client that filters too little also gets the Windows product, as it would from AWS.
-function productsOf(region: Region, type: CatalogType): Product[] {
+function productsOf(region: Region, type: MachineType): Product[] {
   const price = region.price(type.name, type.offerings[0]?.zone ?? "", "on-demand")
   if (price === undefined) return []
   const attributes = {

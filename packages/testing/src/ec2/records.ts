@@ -1,4 +1,5 @@
-import type { Group, Market, Resource, Tags } from "../model/types.ts"
+import type { Labels, Market } from "@fleetkit/core"
+import type { Group, Resource } from "../model/types.ts"
 import type { Tree } from "./params.ts"
 import type { Elements } from "./xml.ts"
 
@@ -49,7 +50,7 @@ export interface FleetRequest {
   readonly options: Readonly<Record<Market, MarketOptions>>
   readonly excessPolicy: "termination" | "no-termination"
   readonly replaceUnhealthy: boolean
-  readonly instanceTags: Tags
+  readonly instanceTags: Labels
   readonly clientToken: string | undefined
 }
 

@@ -1,4 +1,5 @@
-import type { Resource, Tags } from "../model/types.ts"
+import type { Labels } from "@fleetkit/core"
+import type { Resource } from "../model/types.ts"
 import type { Account, Action } from "./account.ts"
 import { AwsError } from "./errors.ts"
 import { type FilterTable, matcher, notFound } from "./filters.ts"
@@ -14,7 +15,7 @@ interface Kind {
     values(): Resource[]
     read(id: string): Resource | undefined
     list(): Resource[]
-    update(id: string, change: { readonly tags: Tags }): unknown
+    update(id: string, change: { readonly tags: Labels }): unknown
   }
 }
 

@@ -1,23 +1,24 @@
-import type { Resource, Tags } from "../model/types.ts"
+import type { Labels } from "@fleetkit/core"
+import type { Resource } from "../model/types.ts"
 import { AwsError, invalidValue } from "./errors.ts"
 import type { Params } from "./params.ts"
 import type { Elements } from "./xml.ts"
 
 const MAX_TAGS = 50
 
-export const tagsOf = (resource: Resource): Tags => resource.tags
+export const tagsOf = (resource: Resource): Labels => resource.tags
 
-export function tagSet(tags: Tags): Elements[] | undefined {
+export function tagSet(tags: Labels): Elements[] | undefined {
   const entries = Object.entries(tags)
   return entries.length > 0 ? entries.map(([key, value]) => ({ key, value })) : undefined
 }
 
-export function checkTagCount(tags: Tags): Tags {
+export function checkTagCount(tags: Labels): Labels {
   if (Object.keys(tags).filter((key) => !key.startsWith("aws:")).length <= MAX_TAGS) return tags
   throw new AwsError("TagLimitExceeded", `A resource can have at most ${MAX_TAGS} tags.`)
 }
 
-export function readTags(items: readonly Params[]): Tags {
+export function readTags(items: readonly Params[]): Labels {
   const tags = new Map<string, string>()
   for (const item of items) {
     const [key, value] = [item.required("Key"), item.text("Value") ?? ""]
@@ -31,8 +32,8 @@ export function readTags(items: readonly Params[]): Tags {
 }
 
 /** The tags of a request's `TagSpecification` by resource type, of which only `allowed` may appear. */
-export function readTagSpecifications(params: Params, allowed: readonly string[]): ReadonlyMap<string, Tags> {
-  const byType = new Map<string, Tags>()
+export function readTagSpecifications(params: Params, allowed: readonly string[]): ReadonlyMap<string, Labels> {
+  const byType = new Map<string, Labels>()
   for (const specification of params.children("TagSpecification")) {
     const type = specification.required("ResourceType")
     if (!allowed.includes(type))
@@ -46,5 +47,5 @@ export function readTagSpecifications(params: Params, allowed: readonly string[]
 }
 
 /** The tags for the one resource that a call creates. */
-export const tagsOnCreate = (params: Params, type: string): Tags =>
+export const tagsOnCreate = (params: Params, type: string): Labels =>
   readTagSpecifications(params, [type]).get(type) ?? {}

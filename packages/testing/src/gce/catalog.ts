@@ -1,4 +1,4 @@
-import type { CatalogType } from "../model/catalog.ts"
+import type { MachineType } from "@fleetkit/core"
 import type { Region } from "../model/region.ts"
 import type { Reservation } from "../model/types.ts"
 import { lastSegment, link, PROJECT, PROJECT_NUMBER, timestamp } from "./links.ts"
@@ -43,7 +43,7 @@ const zoneView = (region: Region, zone: string): View => ({
 
 const zoneViews = (region: Region): View[] => region.zones.map((zone) => zoneView(region, zone))
 
-const typeView = ({ name, vcpu, memoryMiB, arch, gpus, burstable = false }: CatalogType, zone: string): View => ({
+const typeView = ({ name, vcpu, memoryMiB, arch, gpus, burstable = false }: MachineType, zone: string): View => ({
   kind: "compute#machineType",
   creationTimestamp: ALWAYS,
   name,

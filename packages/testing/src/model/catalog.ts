@@ -1,42 +1,5 @@
-import type { Cloud, PlacementStrategy } from "./types.ts"
-
-/** One region's zones, machine types and prices, as a catalog file holds them. */
-export interface RegionCatalog {
-  /** `aws` or `gcp`. */
-  readonly provider: string
-  /** The region's name. */
-  readonly region: string
-  /** The region's zones, with their ids on AWS. */
-  readonly zones: readonly { readonly name: string; readonly id?: string | undefined }[]
-  /** What the region sells. */
-  readonly machineTypes: readonly CatalogType[]
-  /** The date of the oldest price. */
-  readonly asOf?: string | undefined
-}
-
-/** A machine type in a catalog. */
-export interface CatalogType {
-  /** The cloud's name for it. */
-  readonly name: string
-  /** Its vCPUs. */
-  readonly vcpu: number
-  /** Its memory. */
-  readonly memoryMiB: number
-  /** `x86_64` or `arm64`. */
-  readonly arch: string
-  /** The GPUs that come with it. */
-  readonly gpus?: { readonly model: string; readonly count: number } | undefined
-  /** Whether it shares or earns its CPU time. */
-  readonly burstable?: boolean | undefined
-  /** The placement groups that take it; all of them when absent. */
-  readonly placementStrategies?: readonly string[] | undefined
-  /** The zones that sell it, with prices in USD an hour where they are known. */
-  readonly offerings: readonly {
-    readonly zone: string
-    readonly onDemandPrice?: number | undefined
-    readonly spotPrice?: number | undefined
-  }[]
-}
+import type { Catalog, MachineType, PlacementStrategy } from "@fleetkit/core"
+import type { Cloud } from "./types.ts"
 
 /** A made-up series: its sizes are vCPU counts, and its price is for one vCPU with its memory and GPU share. */
 interface Series {
@@ -81,7 +44,7 @@ const awsSize = (vcpu: number): string => (vcpu === 2 ? "large" : vcpu === 4 ? "
 
 export const roundPrice = (usd: number): number => Math.round(usd * 1e6) / 1e6
 
-function typesOf(cloud: Cloud, series: Series, zones: readonly string[], markup: number): CatalogType[] {
+function typesOf(cloud: Cloud, series: Series, zones: readonly string[], markup: number): MachineType[] {
   const strategies: PlacementStrategy[] = series.burstable
     ? ["partition", "spread"]
     : ["cluster", "partition", "spread"]
@@ -107,21 +70,21 @@ function typesOf(cloud: Cloud, series: Series, zones: readonly string[], markup:
   })
 }
 
-function builtIn(cloud: Cloud, region: string, zones: RegionCatalog["zones"], markup: number): RegionCatalog {
+function builtIn(cloud: Cloud, region: string, zones: Catalog["zones"], markup: number): Catalog {
   const names = zones.map((zone) => zone.name)
   const series = cloud === "aws" ? AWS_SERIES : GCP_SERIES
   const machineTypes = series.flatMap((each) => typesOf(cloud, each, names, markup))
   return { provider: cloud, region, asOf: "2026-01-01", zones, machineTypes }
 }
 
-const awsZones = (region: string, prefix: string, ids: readonly number[]): RegionCatalog["zones"] =>
+const awsZones = (region: string, prefix: string, ids: readonly number[]): Catalog["zones"] =>
   ids.map((id, index) => ({ name: `${region}${"abcdef".charAt(index)}`, id: `${prefix}-az${id}` }))
 
-const gcpZones = (region: string, letters: readonly string[]): RegionCatalog["zones"] =>
+const gcpZones = (region: string, letters: readonly string[]): Catalog["zones"] =>
   letters.map((letter) => ({ name: `${region}-${letter}` }))
 
 /** The simulator's own four regions. Their prices are illustrative. */
-export const builtInCatalogs = (): RegionCatalog[] => [
+export const builtInCatalogs = (): Catalog[] => [
   builtIn("aws", "us-east-1", awsZones("us-east-1", "use1", [2, 4, 6, 1, 3, 5]), 1),
   builtIn("aws", "eu-west-1", awsZones("eu-west-1", "euw1", [1, 2, 3]), 1.1),
   builtIn("gcp", "us-central1", gcpZones("us-central1", ["a", "b", "c", "f"]), 1),

@@ -1,9 +1,10 @@
+import type { Market } from "@fleetkit/core"
 import { holdsCapacity, selects } from "./caps.ts"
 import { poolProblems } from "./references.ts"
 import type { Scenario } from "./scenario.ts"
 import { decode, preemptionSchema, priceSchema, refuseProblems } from "./schemas.ts"
 import { applyScenario } from "./setup.ts"
-import type { Machine, Market } from "./types.ts"
+import type { Machine } from "./types.ts"
 import type { World } from "./world.ts"
 
 /** Which spot machines to take back. A field that is absent matches everything. */

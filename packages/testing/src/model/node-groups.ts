@@ -1,7 +1,8 @@
+import type { Labels, Market } from "@fleetkit/core"
 import { type Context, RETRY_MS } from "./context.ts"
 import type { Region } from "./region.ts"
 import type { Store } from "./store.ts"
-import type { Group, LaunchRequest, Machine, Market, Refusal, Tags } from "./types.ts"
+import type { Group, LaunchRequest, Machine, Refusal } from "./types.ts"
 
 /** A user's own group of like machines: an Auto Scaling group, or a zonal managed instance group. */
 export interface NodeGroup extends Group {
@@ -12,10 +13,10 @@ export interface NodeGroup extends Group {
   readonly min: number
   readonly max: number
   /** Kubernetes labels and taints (`key=value:Effect`), which each face shows in its cloud's way. */
-  readonly labels: Tags
+  readonly labels: Labels
   readonly taints: readonly string[]
   /** The tags that its machines get. */
-  readonly machineTags: Tags
+  readonly machineTags: Labels
   /** The ids of members that a shrink leaves alone. */
   readonly protectedMembers: readonly string[]
   /** The Auto Scaling processes that are suspended. */

@@ -1,5 +1,6 @@
+import type { PlacementStrategy } from "@fleetkit/core"
 import type { Limit, Region } from "./region.ts"
-import type { Cloud, LaunchRequest, PlacementGroup, PlacementStrategy } from "./types.ts"
+import type { Cloud, LaunchRequest, PlacementGroup } from "./types.ts"
 
 /** A cloud's documented limits for a new placement group. */
 export function placementRules(

@@ -1,12 +1,13 @@
+import type { Catalog, MachineType, Market } from "@fleetkit/core"
 import type { Demand } from "./caps.ts"
-import { type CatalogType, type RegionCatalog, roundPrice } from "./catalog.ts"
+import { roundPrice } from "./catalog.ts"
 import type { Context } from "./context.ts"
 import { Machines } from "./machines.ts"
 import { NodeGroups } from "./node-groups.ts"
 import { choosePartition, placementLimits } from "./placement.ts"
 import { Random } from "./random.ts"
 import type { Store } from "./store.ts"
-import type { Cloud, LaunchRequest, Machine, Market, PlacementGroup, Refusal } from "./types.ts"
+import type { Cloud, LaunchRequest, Machine, PlacementGroup, Refusal } from "./types.ts"
 import type { Reservation, Resource, Subnet } from "./types.ts"
 
 /** One rule's say on a launch: how many more fit, and the refusal when none does. */
@@ -18,9 +19,9 @@ const HOUR = 3_600_000
 export class Region {
   readonly cloud: Cloud
   readonly name: string
-  readonly catalog: RegionCatalog
+  readonly catalog: Catalog
   readonly zones: readonly string[]
-  readonly types: ReadonlyMap<string, CatalogType>
+  readonly types: ReadonlyMap<string, MachineType>
   readonly machines: Machines
   readonly placementGroups: Store<PlacementGroup>
   readonly reservations: Store<Reservation>
@@ -32,7 +33,7 @@ export class Region {
   readonly #prices = new Map<string, number>()
   #addressesGiven = 0
 
-  constructor(context: Context, catalog: RegionCatalog) {
+  constructor(context: Context, catalog: Catalog) {
     this.#context = context
     this.cloud = catalog.provider === "aws" ? "aws" : "gcp"
     this.name = catalog.region
@@ -129,7 +130,7 @@ export class Region {
     return this.machines.in("placementGroup", group.id).some(({ state }) => stoppedBlock || state !== "stopped")
   }
 
-  #offering(type: string, zone: string): CatalogType["offerings"][number] | undefined {
+  #offering(type: string, zone: string): MachineType["offerings"][number] | undefined {
     return this.types.get(type)?.offerings.find((offering) => offering.zone === zone)
   }
 

@@ -1,5 +1,6 @@
+import type { Labels, Market, PlacementStrategy } from "@fleetkit/core"
 import type { Switches } from "./switches.ts"
-import type { Cloud, Market, PlacementStrategy, Tags } from "./types.ts"
+import type { Cloud } from "./types.ts"
 
 /** The state of a simulated account and what goes wrong in it. Plain JSON. */
 export interface Scenario {
@@ -130,7 +131,7 @@ export interface SubnetSeed {
   /** How many machines it can hold. */
   readonly addresses?: number
   /** Its tags. */
-  readonly tags?: Tags
+  readonly tags?: Labels
 }
 
 /** A launch template or an instance template. One with the name of an existing template replaces it. */
@@ -146,7 +147,7 @@ export interface TemplateSeed {
   /** EC2's `LaunchTemplateData` as the SDK takes it, or Compute Engine's `properties`. That of `base` when absent. */
   readonly data?: Readonly<Record<string, unknown>>
   /** The template's own tags. */
-  readonly tags?: Tags
+  readonly tags?: Labels
 }
 
 /** A placement group that someone else made. */
@@ -164,7 +165,7 @@ export interface PlacementGroupSeed {
   /** Whether another account owns it. */
   readonly shared?: boolean
   /** Its tags, on AWS. */
-  readonly tags?: Tags
+  readonly tags?: Labels
   /** Its description, on Google Cloud. */
   readonly description?: string
 }
@@ -186,7 +187,7 @@ export interface ReservationSeed {
   /** The name or id of the cluster placement group that it sits in. */
   readonly placementGroup?: string
   /** Its tags. */
-  readonly tags?: Tags
+  readonly tags?: Labels
 }
 
 /** Running machines that someone else launched. They use stock and quota, but are never refused. */
@@ -200,7 +201,7 @@ export interface MachineSeed {
   /** On-demand by default. */
   readonly market?: Market
   /** Their tags or labels. */
-  readonly tags?: Tags
+  readonly tags?: Labels
   /** The name or id of their placement group. */
   readonly placementGroup?: string
   /** Whether they belong to another account, so that no call shows them. */
@@ -226,9 +227,9 @@ export interface NodeGroupSeed {
   /** On-demand by default. */
   readonly market?: Market
   /** The Kubernetes labels of its nodes. */
-  readonly labels?: Tags
+  readonly labels?: Labels
   /** The Kubernetes taints of its nodes, each `key=value:Effect`. */
   readonly taints?: readonly string[]
   /** The group's own tags. */
-  readonly tags?: Tags
+  readonly tags?: Labels
 }

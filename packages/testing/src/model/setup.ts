@@ -1,5 +1,6 @@
+import type { Catalog } from "@fleetkit/core"
 import { holdsCapacity, quotaCap, stockCap } from "./caps.ts"
-import { builtInCatalogs, type RegionCatalog } from "./catalog.ts"
+import { builtInCatalogs } from "./catalog.ts"
 import { placementRules } from "./placement.ts"
 import { DEFAULT_MAX_SIZE, findPlacementGroup, referenceProblems } from "./references.ts"
 import type { Region } from "./region.ts"
@@ -12,7 +13,7 @@ export const DEFAULT_NETWORK = "vpc-0123456789abcdef0"
 const SUBNET_ADDRESSES = 65_531
 
 /** A new account: the catalogs' regions, a default subnet in each AWS zone, and each cloud's `base` template. */
-export function createWorld(given: readonly RegionCatalog[], clock: { now(): number }, seed: number): World {
+export function createWorld(given: readonly Catalog[], clock: { now(): number }, seed: number): World {
   const catalogs = new Map([...builtInCatalogs(), ...given].map((each) => [`${each.provider}/${each.region}`, each]))
   const world = new World([...catalogs.values()], clock, seed)
   for (const region of world.regions.filter(({ cloud }) => cloud === "aws")) {

@@ -1,14 +1,7 @@
+import type { Labels, Market, PlacementStrategy } from "@fleetkit/core"
+
 /** A simulated provider. */
 export type Cloud = "aws" | "gcp"
-
-/** How a machine is billed. */
-export type Market = "on-demand" | "spot"
-
-/** Tags on AWS, labels on Google Cloud. */
-export type Tags = Readonly<Record<string, string>>
-
-/** How a placement group lays out its members. */
-export type PlacementStrategy = "cluster" | "spread" | "partition"
 
 /** What every simulated resource has. Records are immutable: a change stores a new one. */
 export interface Resource {
@@ -23,7 +16,7 @@ export interface Resource {
   /** `api` when a client made it; `scenario` when it came with the account, the scenario or a control. */
   readonly origin: "api" | "scenario"
   /** Its tags or labels. */
-  readonly tags: Tags
+  readonly tags: Labels
   /** Free text, where Google Cloud resources carry their marks. */
   readonly description?: string | undefined
   /** When it was made, in milliseconds on the simulator's clock. */
@@ -124,7 +117,7 @@ export interface LaunchRequest
     Pick<Machine, "hidden" | "protected" | "onPreemption" | "description" | "detail"> {
   readonly id?: string | undefined
   readonly name?: string | undefined
-  readonly tags?: Tags | undefined
+  readonly tags?: Labels | undefined
   readonly origin?: Resource["origin"] | undefined
   /** The highest spot price for the whole machine, in USD an hour. */
   readonly maxPrice?: number | undefined

@@ -1,5 +1,5 @@
+import type { Catalog } from "@fleetkit/core"
 import { Calls } from "./calls.ts"
-import type { RegionCatalog } from "./catalog.ts"
 import { Context } from "./context.ts"
 import { Pages } from "./pages.ts"
 import { Region } from "./region.ts"
@@ -27,7 +27,7 @@ export class World extends Context {
   readonly #templateSeeds: TemplateSeed[] = []
   readonly #templateListeners: ((seed: TemplateSeed) => void)[] = []
 
-  constructor(catalogs: readonly RegionCatalog[], clock: { now(): number }, seed: number) {
+  constructor(catalogs: readonly Catalog[], clock: { now(): number }, seed: number) {
     super(clock, seed)
     this.regions = catalogs.map((catalog) => new Region(this, catalog))
     this.#groupStores.push(...this.regions.map((region) => region.nodeGroups.store))
