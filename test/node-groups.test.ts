@@ -1,7 +1,7 @@
 import { aws } from "@fleetkit/aws"
 import { type Clock, createFleetkit, type Driver, type NodeGroups, type ScalePlan } from "@fleetkit/core"
 import { Fleetkit } from "@fleetkit/core/effect"
-import { withClock } from "@fleetkit/core/driver"
+import { withClock } from "@fleetkit/core/internal"
 import { gcp } from "@fleetkit/gcp"
 import { createSimulator, memoryDriver, type NodeGroupSeed, type Scenario, virtualClock } from "@fleetkit/testing"
 import * as Effect from "effect/Effect"

@@ -1,9 +1,10 @@
 import type { DescribePlacementGroupsRequest, PlacementGroup as Ec2PlacementGroup } from "@aws-sdk/client-ec2"
 import { FleetkitError, type PlacementGroup, type PlacementQuery } from "@fleetkit/core"
 import type { CloudEffect, MachineRef, PlacementPort, PlacementRequest, Selector } from "@fleetkit/core/driver"
+import { hasLabels } from "@fleetkit/core/internal"
 import * as Effect from "effect/Effect"
 import { listMachines } from "./nodes/list.ts"
-import { filter, hasLabels, labelsOf, tagFilters, tagging } from "./tags.ts"
+import { filter, labelsOf, tagFilters, tagging } from "./tags.ts"
 import type { Connection, Ec2 } from "./transport/connection.ts"
 import { patiently, removing } from "./transport/lag.ts"
 

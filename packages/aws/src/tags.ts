@@ -1,9 +1,6 @@
 import type { Filter, ResourceType, Tag, TagSpecification } from "@aws-sdk/client-ec2"
 import type { Labels } from "@fleetkit/core"
 
-/** Keys that start with this are Fleetkit's marks. */
-export const MARK_PREFIX = "fleetkit-"
-
 export function labelsOf(tags: readonly Tag[] = []): Labels {
   return Object.fromEntries(tags.map(({ Key = "", Value = "" }) => [Key, Value]))
 }
@@ -18,10 +15,6 @@ export function tagsOf(labels: Labels): Tag[] {
 export function tagging(labels: Labels, ...resources: ResourceType[]): TagSpecification[] {
   const Tags = tagsOf(labels)
   return Tags.length === 0 ? [] : resources.map((ResourceType) => ({ ResourceType, Tags }))
-}
-
-export function hasLabels(labels: Labels, wanted: Labels): boolean {
-  return Object.entries(wanted).every(([key, value]) => labels[key] === value)
 }
 
 /** A filter that matches these values literally: EC2 reads `*` and `?` as wildcards. */

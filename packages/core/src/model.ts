@@ -99,3 +99,8 @@ export interface PlacementGroup {
 }
 
 export const MARKETS: readonly Market[] = ["on-demand", "spot"]
+
+/** The last refusal of each code and scope. */
+export function distinctRefusals(refusals: readonly Refusal[]): Refusal[] {
+  return [...new Map(refusals.map((each) => [JSON.stringify([each.kind, each.code, each.scope]), each])).values()]
+}

@@ -2,6 +2,7 @@
 // later release must read what this one writes.
 import { FleetkitError, type Labels, type Market } from "@fleetkit/core"
 import type { CloudEffect, Selector } from "@fleetkit/core/driver"
+import { hasLabels } from "@fleetkit/core/internal"
 import * as Effect from "effect/Effect"
 
 const FORMAT = 1
@@ -37,10 +38,6 @@ export function readMarks({ description }: Described): (Marks & { readonly forma
   return { format: fleetkit, labels, ...(isHolding(holds) && { holds }) }
 }
 
-export function carries(labels: Labels, wanted: Labels): boolean {
-  return Object.entries(wanted).every(([key, value]) => labels[key] === value)
-}
-
 /** The resources whose marks match. One in a later format fails the listing, since leaving it out would double it. */
 export function selectMarked<A extends Described>(
   resources: readonly A[],
@@ -49,7 +46,7 @@ export function selectMarked<A extends Described>(
   const selected: [A, Marks][] = []
   for (const resource of resources) {
     const marks = readMarks(resource)
-    if (!marks || !carries(marks.labels, selector)) continue
+    if (!marks || !hasLabels(marks.labels, selector)) continue
     if (marks.format > FORMAT)
       return Effect.fail(
         new FleetkitError("Unsupported", `${resource.name} was made by a later Fleetkit. Upgrade this one.`),

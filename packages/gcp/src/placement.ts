@@ -1,10 +1,11 @@
 import { FleetkitError, type FleetSpec, type PlacementGroup, type PlacementQuery, type Problem } from "@fleetkit/core"
 import { type CloudEffect, type PlacementPort, type PlacementRequest, refuse } from "@fleetkit/core/driver"
+import { hasLabels } from "@fleetkit/core/internal"
 import * as Effect from "effect/Effect"
 import { type Compute, ifFound, inEveryZone } from "./api/compute.ts"
 import { isName, nameIn } from "./api/links.ts"
 import type { ResourcePolicy } from "./api/methods.ts"
-import { carries, LONGEST_DESCRIPTION, readMarks, selectMarked, writeMarks } from "./marks.ts"
+import { LONGEST_DESCRIPTION, readMarks, selectMarked, writeMarks } from "./marks.ts"
 import { createOrAdopt, removeIfSame } from "./owned.ts"
 
 /** Up to this many VMs each get a domain of their own. Any more land at random. */
@@ -35,7 +36,7 @@ export function placementPort(compute: Compute): PlacementPort {
       return Effect.map(found, (policy) => (policy && isPlacement(policy) ? [toGroup(policy)] : []))
     }
     const matches = ({ id, labels }: PlacementGroup): boolean =>
-      "id" in query ? id === query.id : carries(labels, query.match)
+      "id" in query ? id === query.id : hasLabels(labels, query.match)
     return Effect.map(policies, (all) => all.map(toGroup).filter(matches))
   }
 
@@ -50,7 +51,7 @@ export function placementPort(compute: Compute): PlacementPort {
       strategy === "cluster" ? { collocation: "COLLOCATED" } : { availabilityDomainCount: DOMAINS }
     const resourcePolicyResource = { name, description, groupPlacementPolicy }
     const isSame = (found: ResourcePolicy): boolean =>
-      isPlacement(found) && toGroup(found).strategy === strategy && carries(toGroup(found).labels, labels)
+      isPlacement(found) && toGroup(found).strategy === strategy && hasLabels(toGroup(found).labels, labels)
     const creation = { token, read: getPolicy(compute, name), isSame }
     return Effect.map(
       createOrAdopt(compute, "resourcePolicies.insert", { region, resourcePolicyResource }, creation),

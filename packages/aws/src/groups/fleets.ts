@@ -1,7 +1,8 @@
 import type { FleetData } from "@aws-sdk/client-ec2"
 import type { CloudEffect, Selector } from "@fleetkit/core/driver"
+import { hasLabels } from "@fleetkit/core/internal"
 import * as Effect from "effect/Effect"
-import { filter, hasLabels, labelsOf } from "../tags.ts"
+import { filter, labelsOf } from "../tags.ts"
 import type { Ec2 } from "../transport/connection.ts"
 import { orIfMissing } from "../transport/lag.ts"
 

@@ -1,6 +1,7 @@
 import type { FleetData, HistoryRecordEntry } from "@aws-sdk/client-ec2"
 import type { Market, Refusal, Scope } from "@fleetkit/core"
 import type { CloudEffect, Pool, StuckCapacity } from "@fleetkit/core/driver"
+import { distinctRefusals } from "@fleetkit/core/internal"
 import * as Effect from "effect/Effect"
 import { quotaFamily } from "../catalog/traits.ts"
 import { SPREAD_LIMIT } from "../transport/codes.ts"
@@ -39,8 +40,7 @@ export function stuckCapacity(ec2: Ec2, fleet: FleetData, pools: readonly Pool[]
       const everyPoolRefused = pools.every((pool) => trouble.some((event) => poolsIn(event, pools).includes(pool)))
       const hopeless = halted || everyPoolRefused || trouble.some(({ subtype }) => FLEET_TROUBLE.has(subtype))
       const refusals = hopeless ? trouble.flatMap((event) => refusalsOf(event, pools, short)) : []
-      const latest = new Map(refusals.map((each) => [JSON.stringify([each.kind, each.code, each.scope]), each]))
-      return [...latest.values()].map((refusal) => ({ refusal }))
+      return distinctRefusals(refusals).map((refusal) => ({ refusal }))
     }),
   )
 }

@@ -1,9 +1,10 @@
 import type { FleetData, TargetCapacitySpecificationRequest } from "@aws-sdk/client-ec2"
 import type { Market } from "@fleetkit/core"
 import type { Targets } from "@fleetkit/core/driver"
+import { MARKETS } from "@fleetkit/core/internal"
 
-const MARKETS: readonly Market[] = ["on-demand", "spot"]
-const EPSILON = 1e-6
+/** Looser than the planner's own tolerance, because these sums are EC2's. */
+const TOLERANCE = 1e-6
 
 export function targetCapacity(targets: Targets): TargetCapacitySpecificationRequest {
   return {
@@ -31,8 +32,8 @@ export function shortMarkets(fleet: FleetData): Market[] {
   const lacks = (market: Market): number => targets[market] - fulfilled[market]
   // A fleet that has its total and reports no trouble wants nothing more, however it counts its markets.
   const striving = fleet.ActivityStatus === "pending_fulfillment" || fleet.ActivityStatus === "error"
-  if (!striving && lacks("on-demand") + lacks("spot") <= EPSILON) return []
-  return MARKETS.filter((market) => lacks(market) > EPSILON)
+  if (!striving && lacks("on-demand") + lacks("spot") <= TOLERANCE) return []
+  return MARKETS.filter((market) => lacks(market) > TOLERANCE)
 }
 
 export function sameTargets(a: Targets, b: Targets): boolean {

@@ -1,6 +1,6 @@
 // Turns Auto Scaling groups into node groups. It never loads the SDK, so a saved reply can be read with none installed.
 import type { Labels, MachineType, NodeGroup, NodeGroupListing } from "@fleetkit/core"
-import { templateNode } from "@fleetkit/core/driver"
+import { templateNode } from "@fleetkit/core/internal"
 import { parseQuantity } from "@fleetkit/kernel"
 
 type Maybe<A> = { readonly [Key in keyof A]?: A[Key] | undefined }

@@ -1,6 +1,6 @@
 import type { Filter, Instance, InstanceStateName } from "@aws-sdk/client-ec2"
 import type { Labels, NodePlacement, NodeState } from "@fleetkit/core"
-import type { CloudEffect, Machine, Selector } from "@fleetkit/core/driver"
+import { type CloudEffect, type Machine, Mark, type Selector } from "@fleetkit/core/driver"
 import * as Effect from "effect/Effect"
 import { memberships } from "../groups/fleets.ts"
 import { labelsOf, tagFilters } from "../tags.ts"
@@ -18,10 +18,7 @@ const STATES: Readonly<Record<InstanceStateName, NodeState>> = {
 /** EC2 tags a member with its fleet. Where that tag is missing, as in emulators, the fleets themselves are asked. */
 export function listNodes(ec2: Ec2, selector: Selector): CloudEffect<Machine[]> {
   const isUnclaimed = ({ group, labels, state }: Machine): boolean =>
-    group === undefined &&
-    "fleetkit-fleet" in labels &&
-    !isPlain(labels) &&
-    (state === "pending" || state === "running")
+    group === undefined && Mark.fleet in labels && !isPlain(labels) && (state === "pending" || state === "running")
   return Effect.gen(function* () {
     const machines = yield* listMachines(ec2, tagFilters(selector))
     if (!machines.some(isUnclaimed)) return machines
@@ -63,7 +60,7 @@ function machineOf(instance: Instance): Machine {
 
 /** EC2 gives the machines of instant fleets a fleet id too, but only they carry a journal record's number. */
 function isPlain(labels: Labels): boolean {
-  return "fleetkit-record" in labels
+  return Mark.record in labels
 }
 
 function placementOf({ Placement = {} }: Instance): NodePlacement | undefined {

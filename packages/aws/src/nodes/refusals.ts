@@ -1,6 +1,7 @@
 import type { CreateFleetError } from "@aws-sdk/client-ec2"
 import type { FleetkitError, Refusal, Scope } from "@fleetkit/core"
 import type { LaunchRequest, Pool } from "@fleetkit/core/driver"
+import { distinctRefusals } from "@fleetkit/core/internal"
 import { quotaFamily } from "../catalog/traits.ts"
 import { cloudError } from "../transport/classify.ts"
 import { type Meaning, meaningOf, POOL } from "../transport/codes.ts"
@@ -9,17 +10,16 @@ type Ruling = NonNullable<Meaning["refusal"]>
 
 /** What the `Errors` of an instant fleet rule out. An entry that names no pool holds for all of them. */
 export function refusalsOf(errors: readonly CreateFleetError[], request: LaunchRequest): Refusal[] {
-  const refusals = new Map<string, Refusal>()
+  const refusals: Refusal[] = []
   for (const entry of withoutFillers(errors)) {
     const { ErrorCode: code = "Unknown", ErrorMessage: message = "" } = entry
     const { kind, reach } = rulingOn(entry) ?? { kind: "rejected", reach: POOL }
     const { InstanceType, AvailabilityZone, SubnetId } = entry.LaunchTemplateAndOverrides?.Overrides ?? {}
     for (const pool of poolsMatching(request.pools, { type: InstanceType, zone: AvailabilityZone, subnet: SubnetId })) {
-      const scope = scopeOf(reach, pool, request)
-      refusals.set(JSON.stringify([kind, code, scope]), { kind, scope, code, message })
+      refusals.push({ kind, scope: scopeOf(reach, pool, request), code, message })
     }
   }
-  return [...refusals.values()]
+  return distinctRefusals(refusals)
 }
 
 /** The error that stops a launch that got nothing, where no entry suggests that other pools would do better. */

@@ -7,7 +7,8 @@ import type {
 } from "@aws-sdk/client-ec2"
 import type { Labels } from "@fleetkit/core"
 import type { Recipe } from "@fleetkit/core/driver"
-import { labelsOf, MARK_PREFIX, tagging } from "../tags.ts"
+import { MARK_PREFIX } from "@fleetkit/core/internal"
+import { labelsOf, tagging } from "../tags.ts"
 
 type Data = ResponseLaunchTemplateData
 

@@ -1,5 +1,6 @@
 import type { FleetkitError } from "@fleetkit/core"
-import { amend, type CloudEffect } from "@fleetkit/core/driver"
+import type { CloudEffect } from "@fleetkit/core/driver"
+import { amend } from "@fleetkit/core/internal"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { isLagging } from "./classify.ts"

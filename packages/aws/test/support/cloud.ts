@@ -1,5 +1,6 @@
 import { type Catalog, type Driver, FleetkitError, type FleetSpec, type Labels } from "@fleetkit/core"
-import { type CloudEffect, type LaunchRequest, type Pool, type Recipe, withClock } from "@fleetkit/core/driver"
+import type { CloudEffect, LaunchRequest, Pool, Recipe } from "@fleetkit/core/driver"
+import { withClock } from "@fleetkit/core/internal"
 import { createSimulator, type Scenario, type Simulator, type VirtualClock, virtualClock } from "@fleetkit/testing"
 import * as Effect from "effect/Effect"
 import { FAKE_CREDENTIALS, useWire, type Wire } from "../../../../test/support/wire.ts"

@@ -7,7 +7,7 @@ import type { CloudEffect } from "../driver/driver.ts"
 import { FleetkitError } from "../errors.ts"
 import { overlay } from "../journal/overlay.ts"
 import { Mark } from "../marks.ts"
-import type { Labels, Node } from "../model.ts"
+import { distinctRefusals, type Labels, type Node } from "../model.ts"
 import { perMarket } from "../plan/group-state.ts"
 import { weighBySpec } from "../plan/holdings.ts"
 import { priceList } from "../plan/prices.ts"
@@ -116,9 +116,7 @@ function statusOf(name: string, view: View, weigh: Weigh, openSteps: readonly St
       ...view.templates.map((template) => ({ resource: "template", id: template.name }) as const),
       ...view.placements.map((group) => ({ resource: "placement-group", id: group.name }) as const),
     ],
-    refusals: [
-      ...new Map(refusals.map((refusal) => [JSON.stringify([refusal.code, refusal.scope]), refusal])).values(),
-    ],
+    refusals: distinctRefusals(refusals),
     openSteps: openSteps.map((step) => showStep(step, true)),
   }
 }

@@ -1,6 +1,6 @@
 import { EPSILON, someOf, sum, tidy, unique } from "../collections.ts"
 import type { LaunchResult } from "../driver/nodes.ts"
-import type { Refusal } from "../model.ts"
+import { distinctRefusals, type Refusal } from "../model.ts"
 import type { Draft } from "../plan/draft.ts"
 import { isStuck } from "../plan/group-state.ts"
 import type { LaunchStep } from "../plan/steps.ts"
@@ -65,11 +65,7 @@ export function learnFromGroups(run: Run, { holdings, ruledOut }: Draft, seen: S
   for (const { group, visible, unfilled } of holdings.groups)
     for (const market of unique(unfilled.filter(isStuck).map((gap) => gap.market))) {
       const gaps = unfilled.filter((gap) => gap.market === market)
-      const refusals = [
-        ...new Map(
-          gaps.flatMap((gap) => gap.refusals).map((each) => [JSON.stringify([each.code, each.scope]), each]),
-        ).values(),
-      ]
+      const refusals = distinctRefusals(gaps.flatMap((gap) => gap.refusals))
       const key = JSON.stringify([group.id, market, group.pools, refusals.map(({ code, scope }) => [code, scope])])
       if (seen.has(key)) continue
       seen.add(key)

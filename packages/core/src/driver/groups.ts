@@ -58,7 +58,7 @@ export interface GroupSettings {
 export interface GroupRef extends GroupSettings {
   /** The id that its members report as their `group`. */
   readonly id: string
-  /** Its own tags, or the labels in its description. `fleetkit-market` names a counted group's market. */
+  /** Its own tags, or the labels in its description. `Mark.market` names a counted group's market. */
   readonly labels: Labels
 }
 

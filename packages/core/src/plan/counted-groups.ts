@@ -3,7 +3,7 @@
 import { groupBy, sum, unique } from "../collections.ts"
 import type { GroupSettings } from "../driver/groups.ts"
 import type { Recipe } from "../driver/templates.ts"
-import { Mark } from "../marks.ts"
+import { Mark, readReservationMark, reservationMark } from "../marks.ts"
 import type { Labels, Market } from "../model.ts"
 import type { DistributionShape } from "../spec/types.ts"
 import { weightMark } from "../weights.ts"
@@ -40,14 +40,13 @@ const slotKey = ({ market, fallback, type, regional, zones, reservation }: Slot)
   JSON.stringify([market, fallback, type, regional, zones.toSorted(), reservation?.id, reservation?.named])
 
 function slotOf({ group, market = "on-demand" }: GroupState): Slot {
-  const [, kind, id] = /^(named|open):(.*)$/.exec(group.labels[Mark.reservation] ?? "") ?? []
   return {
     market,
     fallback: group.labels[Mark.fallback] !== undefined,
     type: group.pools[0]?.type ?? "",
     regional: group.labels[Mark.span] === "region",
     zones: zonesOf(group),
-    reservation: id === undefined ? undefined : { id, named: kind === "named" },
+    reservation: readReservationMark(group.labels),
   }
 }
 
@@ -187,6 +186,6 @@ function marksFor(blueprint: Blueprint, { market, fallback, type, regional, rese
     ...weightOf(blueprint, type),
     ...fallbackMark(fallback),
     ...(regional && blueprint.spec.distribution?.zones && { [Mark.namedZones]: "true" }),
-    ...(reservation && { [Mark.reservation]: `${reservation.named ? "named" : "open"}:${reservation.id}` }),
+    ...(reservation && reservationMark(reservation)),
   }
 }

@@ -1,7 +1,7 @@
 import { EPSILON, groupBy, roundDown, roundUp, sum, unique } from "../collections.ts"
 import type { Group, GroupRef, GroupSettings, Targets } from "../driver/groups.ts"
 import type { Machine, MachineRef } from "../driver/nodes.ts"
-import { Mark } from "../marks.ts"
+import { Mark, readReservationMark } from "../marks.ts"
 import { type Market, MARKETS, type Refusal } from "../model.ts"
 import { isLive, isWorking, type View } from "../view.ts"
 import type { Weigh } from "../weights.ts"
@@ -123,7 +123,7 @@ export function poolsRuledOut({ group, market, member, refusals }: Unfilled, any
   const pools = group.pools.filter(({ zone }) => anyZone || !member || zone === member.zone)
   return refusals.flatMap((refusal) => {
     const { subnet: fullSubnet, reservation } = refusal.scope
-    const held = group.labels[Mark.reservation]?.replace(/^\w+:/, "") ?? reservation
+    const held = readReservationMark(group.labels)?.id ?? reservation
     if (held !== undefined) return [{ ...refusal, scope: { reservation: held } }]
     const own = pools.map(({ type, zone, subnet }) => ({
       ...refusal,

@@ -2,14 +2,6 @@
 // Core only checks their form. Each driver reads its own.
 import type { Labels } from "../model.ts"
 
-/** The parts of a spec that belong to one cloud. A spec may hold several; a driver reads only its own. */
-export interface CloudBlocks {
-  /** For the AWS driver. */
-  readonly aws?: AwsBlock
-  /** For the Google Cloud driver. */
-  readonly gcp?: GcpBlock
-}
-
 /** What machines start from on AWS. Fleetkit never changes these resources. */
 export interface AwsBlock {
   /** The launch template. */

@@ -1,5 +1,5 @@
 import type { Json, Labels, Market } from "../model.ts"
-import type { CloudBlocks } from "./cloud-blocks.ts"
+import type { AwsBlock, GcpBlock } from "./cloud-blocks.ts"
 
 /**
  * What a fleet should be. The same shape in code, YAML and JSON.
@@ -18,7 +18,7 @@ import type { CloudBlocks } from "./cloud-blocks.ts"
  * }
  * ```
  */
-export interface FleetSpec extends CloudBlocks {
+export interface FleetSpec {
   /** The format's version; 1 when absent. */
   readonly version?: 1
   /** With the client's `owner`, the fleet's identity: 1 to 40 lower-case letters, digits and `-`, starting with a letter. */
@@ -47,6 +47,10 @@ export interface FleetSpec extends CloudBlocks {
   readonly labels?: Labels
   /** Settings for third-party drivers, under each driver's `cloud` name. */
   readonly extensions?: Readonly<Record<string, Json>>
+  /** For the AWS driver. A spec may hold a block for each cloud, and a driver reads only its own. */
+  readonly aws?: AwsBlock
+  /** For the Google Cloud driver. */
+  readonly gcp?: GcpBlock
 }
 
 /** Who holds a fleet's machines between applies: nobody, or the cloud's controller. */

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto"
 import { FleetkitError } from "@fleetkit/core"
-import { amend, type Call, type CloudEffect } from "@fleetkit/core/driver"
+import type { Call, CloudEffect } from "@fleetkit/core/driver"
+import { amend } from "@fleetkit/core/internal"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { type Compute, ifFound } from "./compute.ts"

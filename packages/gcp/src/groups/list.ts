@@ -1,5 +1,6 @@
 import { FleetkitError } from "@fleetkit/core"
 import type { CloudEffect, Group, Selector, StuckCapacity } from "@fleetkit/core/driver"
+import { readReservationMark } from "@fleetkit/core/internal"
 import * as Effect from "effect/Effect"
 import { type Compute, ifFound, inEveryZone } from "../api/compute.ts"
 import { reportedError } from "../api/errors.ts"
@@ -57,7 +58,8 @@ function readGroup(
     if (!members) return undefined
 
     const template = nameIn(templateOf(manager))
-    const reservation = /^named:(.+)/.exec(labels["fleetkit-reservation"] ?? "")?.[1]
+    const held = readReservationMark(labels)
+    const reservation = held?.named ? held.id : undefined
     const inUse = new Set(members.map(({ version }) => nameIn(version?.instanceTemplate)))
     return {
       id: groupId(address),

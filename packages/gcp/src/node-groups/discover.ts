@@ -6,7 +6,7 @@ import type {
   NodeGroupListing,
   NodeGroupSelector,
 } from "@fleetkit/core"
-import type { CloudEffect } from "@fleetkit/core/driver"
+import { type CloudEffect, Mark } from "@fleetkit/core/driver"
 import { parseDocument } from "@fleetkit/core/internal"
 import * as Effect from "effect/Effect"
 import { type Compute, ifFound, inEveryZone } from "../api/compute.ts"
@@ -66,7 +66,7 @@ const describe = Effect.fnUntraced(function* (
 ): Effect.fn.Return<NodeGroup | string, FleetkitError> {
   const [name, zone] = [manager.name ?? "", nameIn(manager.zone)]
   if (!zone) return "it is a regional group, which spreads over zones by itself, and only zonal groups can be balanced"
-  if (labels["fleetkit-fleet"]) return `it belongs to the fleet ${labels["fleetkit-fleet"]}, whose spec sets its size`
+  if (labels[Mark.fleet]) return `it belongs to the fleet ${labels[Mark.fleet]}, whose spec sets its size`
   if (!properties) return `its instance template, ${nameIn(templateOf(manager))}, is gone`
   const env = kubeEnvOf(properties)
   if (!env) return "the kube-env in its instance template is not a YAML mapping"

@@ -1,6 +1,6 @@
 // Cluster Autoscaler's estimate of the node that an instance template would give.
 import type { Labels, TemplateNode } from "@fleetkit/core"
-import { templateNode } from "@fleetkit/core/driver"
+import { templateNode } from "@fleetkit/core/internal"
 import { parseQuantity } from "@fleetkit/kernel"
 import type { KubeEnv } from "./kube-env.ts"
 

@@ -1,5 +1,6 @@
 import { FleetkitError, type Refusal } from "@fleetkit/core"
 import type { CloudEffect, LaunchRequest, LaunchResult, Pool } from "@fleetkit/core/driver"
+import { distinctRefusals } from "@fleetkit/core/internal"
 import * as Effect from "effect/Effect"
 import type { Compute } from "../api/compute.ts"
 import { alreadyExists, isNotFound } from "../api/errors.ts"
@@ -176,8 +177,7 @@ function recount(
 
 function whyShort(errors: readonly FleetkitError[], attempt: Attempt, tally: string): Refusal[] {
   const refusals = errors.map((error) => refusalOf(error, attempt) ?? rejectionOf(error, attempt))
-  if (refusals.length > 0)
-    return [...new Map(refusals.map((each) => [JSON.stringify([each.code, each.scope]), each])).values()]
+  if (refusals.length > 0) return distinctRefusals(refusals)
   const { type, zone, market, reservation } = attempt
   const message = `Compute Engine created ${tally} VMs in ${zone}, and gave no reason.`
   return [

@@ -1,4 +1,5 @@
 import type { FleetSpec, MachineType } from "@fleetkit/core"
+import { MARK_PREFIX } from "@fleetkit/core/internal"
 import { nameIn, segment } from "../api/links.ts"
 import type { InstanceProperties } from "../api/methods.ts"
 import { gpuModel, type SeriesTable, seriesOf } from "../series.ts"
@@ -15,7 +16,7 @@ export function* templateFlaws(properties: InstanceProperties, spec: FleetSpec, 
   if (nodeAffinities?.length && spec.placement)
     yield "asks for sole-tenant nodes, which take no placement policy. Leave out placement"
   for (const key of Object.keys(properties.labels ?? {}))
-    if (key.startsWith("fleetkit-"))
+    if (key.startsWith(MARK_PREFIX))
       yield `has the label ${key}, which is reserved for ownership marks. Use a template without it`
 }
 

@@ -1,9 +1,10 @@
 import { FleetkitError } from "@fleetkit/core"
 import type { CloudEffect, Template, TemplatePort, TemplateRequest } from "@fleetkit/core/driver"
+import { hasLabels } from "@fleetkit/core/internal"
 import * as Effect from "effect/Effect"
 import { type Compute, ifFound } from "../api/compute.ts"
 import type { InstanceProperties, InstanceTemplate } from "../api/methods.ts"
-import { carries, readMarks, selectMarked, writeMarks } from "../marks.ts"
+import { readMarks, selectMarked, writeMarks } from "../marks.ts"
 import { createOrAdopt, removeIfSame } from "../owned.ts"
 import { deriveProperties, needsClearing } from "./properties.ts"
 import { digestOf, getTemplate, type Source, sourceIn } from "./source.ts"
@@ -29,7 +30,7 @@ export function templatePort(compute: Compute, sources: SourceCache): TemplatePo
   }
 
   function create({ token, name, recipe, labels }: TemplateRequest): CloudEffect<Template> {
-    const isSame = (found: InstanceTemplate): boolean => carries(readMarks(found)?.labels ?? {}, labels)
+    const isSame = (found: InstanceTemplate): boolean => hasLabels(readMarks(found)?.labels ?? {}, labels)
     return Effect.gen(function* () {
       const source = sourceIn(recipe)
       const base = yield* sourceProperties(source)

@@ -1,5 +1,6 @@
 import type { Labels, Refusal } from "@fleetkit/core"
 import type { GroupRequest, GroupSettings, MachineRef, Recipe } from "@fleetkit/core/driver"
+import { hasLabels } from "@fleetkit/core/internal"
 import type { Region } from "../model/region.ts"
 import type { TemplateSeed } from "../model/scenario.ts"
 import type { Store } from "../model/store.ts"
@@ -52,9 +53,6 @@ export function makeCloud(world: World, region: Region): MemoryCloud {
     tokens: new Map(),
   }
 }
-
-export const hasLabels = (labels: Labels, wanted: Labels): boolean =>
-  Object.entries(wanted).every(([key, value]) => labels[key] === value)
 
 export const sameLabels = (a: Labels, b: Labels): boolean => hasLabels(a, b) && hasLabels(b, a)
 

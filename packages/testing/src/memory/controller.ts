@@ -1,9 +1,8 @@
 import type { Market } from "@fleetkit/core"
 import type { Pool, Targets } from "@fleetkit/core/driver"
+import { MARKETS } from "@fleetkit/core/internal"
 import type { MemoryCloud, Slot, StoredGroup } from "./cloud.ts"
 import { byUnitPrice, fill, type Order, toModel, toRefusal } from "./launching.ts"
-
-const MARKETS: readonly Market[] = ["on-demand", "spot"]
 
 /** The cloud's side of `maintain`: brings every group up to its targets, and notes why one stays short. */
 export function holdGroups(cloud: MemoryCloud): void {

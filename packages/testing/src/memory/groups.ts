@@ -1,6 +1,7 @@
 import type { Group, GroupCapabilities, GroupPort, GroupRequest, GroupSettings } from "@fleetkit/core/driver"
 import type { GroupUpdate, MemberRemoval, Targets, Termination } from "@fleetkit/core/driver"
-import { hasLabels, type MemoryCloud, type StoredGroup } from "./cloud.ts"
+import { hasLabels } from "@fleetkit/core/internal"
+import type { MemoryCloud, StoredGroup } from "./cloud.ts"
 import { fulfilled } from "./controller.ts"
 import { checkOrder, requireTemplate } from "./launching.ts"
 import { terminate } from "./nodes.ts"

@@ -1,8 +1,9 @@
 import type { NodeGroup, NodeGroupMember, NodeGroupSelector } from "@fleetkit/core"
-import { type NodeGroupPort, type NodeGroupState, templateNode } from "@fleetkit/core/driver"
+import type { NodeGroupPort, NodeGroupState } from "@fleetkit/core/driver"
+import { hasLabels, templateNode } from "@fleetkit/core/internal"
 import * as Effect from "effect/Effect"
 import type * as Model from "../model/node-groups.ts"
-import { hasLabels, type MemoryCloud } from "./cloud.ts"
+import type { MemoryCloud } from "./cloud.ts"
 import { cloudError, type Requests, requireThat } from "./requests.ts"
 
 export function nodeGroupPort(cloud: MemoryCloud, requests: Requests): NodeGroupPort {

@@ -1,8 +1,9 @@
 import type { PlacementGroup, PlacementQuery } from "@fleetkit/core"
 import type { PlacementCapabilities, PlacementPort, PlacementRequest } from "@fleetkit/core/driver"
+import { hasLabels } from "@fleetkit/core/internal"
 import { placementRules } from "../model/placement.ts"
 import type * as Model from "../model/types.ts"
-import { hasLabels, type MemoryCloud, sameLabels } from "./cloud.ts"
+import { type MemoryCloud, sameLabels } from "./cloud.ts"
 import { cloudError, type Requests, requireThat } from "./requests.ts"
 
 const WEIGHTED: PlacementCapabilities = {

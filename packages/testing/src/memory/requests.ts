@@ -1,5 +1,6 @@
 import { type ErrorTag, FleetkitError } from "@fleetkit/core"
-import { amend, type CloudEffect, makeCaller } from "@fleetkit/core/driver"
+import { type CloudEffect, makeCaller } from "@fleetkit/core/driver"
+import { amend } from "@fleetkit/core/internal"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"

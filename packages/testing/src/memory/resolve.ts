@@ -1,6 +1,7 @@
 import type { FleetkitError, FleetSpec } from "@fleetkit/core"
 import { refuse, type Reservation, type Resolution } from "@fleetkit/core/driver"
-import { hasLabels, type MemoryCloud } from "./cloud.ts"
+import { hasLabels } from "@fleetkit/core/internal"
+import type { MemoryCloud } from "./cloud.ts"
 
 /** Reads the spec's block for the region's own provider. Without one, machines start from `base`. */
 export function resolve(cloud: MemoryCloud, spec: FleetSpec): Resolution {

@@ -1,5 +1,6 @@
 import type { Recipe, Template, TemplatePort } from "@fleetkit/core/driver"
-import { hasLabels, type MemoryCloud, sameLabels, type StoredTemplate } from "./cloud.ts"
+import { hasLabels } from "@fleetkit/core/internal"
+import { type MemoryCloud, sameLabels, type StoredTemplate } from "./cloud.ts"
 import { cloudError, type Requests } from "./requests.ts"
 
 /** As on EC2, a weighted cloud can name a placement group or a reservation only in a template. */
