@@ -51,8 +51,8 @@ export function sync(api: AutoScaling, name: string): CloudEffect<[AutoScalingGr
     else if (api.readLagSeconds > 0 || isInterrupted(group)) yield* deleteTags(api, name, [SYNC_TAG])
 
     // Instances that do not add up to the size, with no failure to explain it, may not be listed as they are yet.
-    const isWhole = ([{ Instances = [] }, [latest]]: [AutoScalingGroup, Activity[]]): boolean =>
-      membersOf({ Instances }).length === group.DesiredCapacity || hasFailed(latest)
+    const isWhole = ([listed, [latest]]: [AutoScalingGroup, Activity[]]): boolean =>
+      membersOf(listed).length === group.DesiredCapacity || hasFailed(latest)
     const launches = yield* api.launches(name)
     if (isWhole([group, launches])) return [group, launches]
     const [later, laterLaunches] = yield* poll(
