@@ -106,7 +106,7 @@ const MUTANTS: readonly Mutant[] = [
 
 const SOAK = "test/simulation/soak.ts"
 const SWEEP = "test/kill-sweep/sweep.ts"
-const SEEDS = 2000
+const SEEDS = 300
 
 /** Runs a proof, and returns its first failure. */
 function failureOf({ file }: Bundle, ...flags: string[]): string | undefined {

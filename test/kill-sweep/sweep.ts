@@ -1,22 +1,21 @@
 // npm run sweep [-- --only TEXT]   kills each subject, or those with TEXT in their names, at every moment of its life
 //               [--every-point]    also tries the points that have only reads between them, one by one
+//               [--random-lag]     lets reads go backwards
 //               [--bail]           stops at the first failure
 import { parseArgs } from "node:util"
 import { loadSubjects, type Subject } from "./subjects.ts"
 import { type Lag, trial } from "./trial.ts"
 
 const flag = { type: "boolean", default: false } as const
-const { values } = parseArgs({ options: { only: { type: "string", default: "" }, "every-point": flag, bail: flag } })
+const { values } = parseArgs({
+  options: { only: { type: "string", default: "" }, "every-point": flag, "random-lag": flag, bail: flag },
+})
 const counter = values["every-point"] ? "index" : "moment"
-
 // A longer lag adds only more rounds of the same polling.
-const LAGS: readonly Lag[] = [
-  { readLagSeconds: 10, readLagMode: "exact" },
-  { readLagSeconds: 10, readLagMode: "random" },
-]
+const lag: Lag = { readLagSeconds: 10, readLagMode: values["random-lag"] ? "random" : "exact" }
 
 /** Trial k kills every phase at its k-th moment, until every phase outlives k. Returns the number of kills. */
-async function sweep(subject: Subject, lag: Lag): Promise<number> {
+async function sweep(subject: Subject): Promise<number> {
   for (let k = 0, kills = 0; ; k++) {
     const { length } = await trial(subject, k, lag, (point) => point[counter] === k)
     kills += length
@@ -34,10 +33,10 @@ if (subjects.length === 0) {
 }
 
 let [kills, failed] = [0, 0]
-for (const { subject, lag } of LAGS.flatMap((lag) => subjects.map((subject) => ({ subject, lag })))) {
-  const name = `${subject.name}, ${lag.readLagMode} lag`
+for (const subject of subjects) {
+  const name = subject.name
   try {
-    const count = await sweep(subject, lag)
+    const count = await sweep(subject)
     kills += count
     console.log(`${String(count).padStart(7)} kills  ${name}`)
   } catch (error) {

@@ -3,10 +3,11 @@ import { type Checker, must, reportOf } from "../ledger.ts"
 
 // The memory driver answers a request that breaks a port's contract with `Unknown`, and a reused token with `Conflict`.
 const NEVER: readonly ErrorTag[] = ["Unknown", "Capacity", "Quota", "Journal", "Aborted"]
+const DEFAULT_TIMEOUT_MS = 300_000
 
 /**
  * A shortfall is a value, an error is one of ours, and a report names every plain machine that its run launched.
- * Where nothing is scarce, no amount of throttling causes a fallback or a refusal for capacity.
+ * Where nothing is scarce, no amount of throttling causes a fallback, nor a shortfall while there is time left.
  */
 export const honestAnswers = (): Checker => ({
   name: "answers are honest",
@@ -17,7 +18,7 @@ export const honestAnswers = (): Checker => ({
         standing.some((each) => "spec" in each && each.spec.spot?.maxPrice),
       () => `${machine.id} is a fallback, and spot never ran out`,
     ),
-  finished(run, { fleet, scarce }) {
+  finished(run, { fleet, scarce, clock }) {
     const { outcome } = run
     if (outcome instanceof Error) {
       must(outcome instanceof FleetkitError, () => `a run crashed: ${outcome.stack}`)
@@ -34,6 +35,14 @@ export const honestAnswers = (): Checker => ({
         group !== undefined || named.has(id) || !fleet.some((each) => each.id === id),
         () => `the report leaves out ${id}`,
       )
+    const hasExcuse =
+      clock.now() - run.startedAt >= DEFAULT_TIMEOUT_MS ||
+      ("spec" in run.request && run.request.spec.spot?.maxPrice !== undefined) ||
+      report.refusals.some(({ kind }) => kind !== "throttled")
+    must(
+      report.shortfall === 0 || report.refusals.length === 0 || hasExcuse,
+      () => `short by ${report.shortfall}, with time left and only throttles to show for it`,
+    )
     const cooling = report.cooldowns.filter(({ kind }) => kind === "throttled")
     must(scarce || cooling.length === 0, () => `a throttle put ${JSON.stringify(cooling)} out of use`)
   },
