@@ -3,7 +3,7 @@ import { cheapestMix, MixTooHardError, type Offering } from "../packages/kernel/
 import { spreadOverZones } from "../packages/kernel/src/internal.ts"
 import { loadCatalog, type MachineType } from "./support/catalog.ts"
 import { allocatedBytes } from "./support/memory.ts"
-import { loadHighs, type Peer, yalps } from "./support/mix-peers.ts"
+import { costByTable, loadHighs, type Peer, yalps } from "./support/mix-peers.ts"
 import { offeringsOf } from "./support/mix-problems.ts"
 import { seededRandom } from "./support/random.ts"
 import { atMost, type Comparison, fasterBy, formatBytes, formatCount as count, type Row } from "./support/table.ts"
@@ -15,8 +15,8 @@ interface Problem {
   readonly target: number
 }
 
-/** On the wall clock. highs is the check on every answer, so it has time to finish on a busy machine. */
-const PEER_LIMITS_MS = { highs: 60_000, yalps: 1000 }
+/** Peers measure their limits on the wall clock. */
+const PEER_LIMITS_MS = { highs: 4000, yalps: 1000 }
 const MARKETS = { "on-demand": "onDemandPrice", spot: "spotPrice" } as const
 
 function* problemsOf(types: readonly MachineType[]): Generator<Problem> {
@@ -33,13 +33,17 @@ function* problemsOf(types: readonly MachineType[]): Generator<Problem> {
   }
 }
 
+function checkCost(peerName: string, theirs: number, { name }: Problem, ours: number): void {
+  assert.ok(Math.abs(theirs - ours) <= ours * 1e-9, `${name}: ${peerName} has ${theirs}, we have ${ours}`)
+}
+
 /** A peer's time, having checked its answer. One that times out counts the time that it used, and proves nothing. */
 function timePeer(name: keyof typeof PEER_LIMITS_MS, peer: Peer, problem: Problem, cost: number) {
   const limitMs = PEER_LIMITS_MS[name]
   const run = () => timeOnce(() => peer(problem.offerings, problem.target, limitMs))
   const first = run()
   if (first.value === undefined) return { peerName: `${name} (timed out)`, peer: first.ms, agreed: false }
-  assert.ok(Math.abs(first.value - cost) <= cost * 1e-9, `${problem.name}: ${name} has ${first.value}, we have ${cost}`)
+  checkCost(name, first.value, problem, cost)
   return { peerName: name, peer: first.ms > 200 ? first.ms : median([first.ms, run().ms, run().ms]), agreed: true }
 }
 
@@ -52,10 +56,8 @@ async function againstSolvers(types: readonly MachineType[]): Promise<Row[]> {
   const results = problems.map((problem): Comparison => {
     const { value, ms } = time(() => cheapestMix(problem.offerings, problem.target))
     const peers = [timePeer("highs", highs, problem, value.cost), timePeer("yalps", yalps, problem, value.cost)]
-    assert.ok(
-      peers.some((peer) => peer.agreed),
-      `${problem.name}: no peer finished, so the cost is unchecked`,
-    )
+    if (!peers.some((peer) => peer.agreed))
+      checkCost("the table", costByTable(problem.offerings, problem.target), problem, value.cost)
     const faster = peers.reduce((a, b) => (a.peer <= b.peer ? a : b))
     return { work: `cheapestMix: ${problem.name}`, ours: ms, ...faster }
   })

@@ -22,7 +22,10 @@ export interface BenchCatalog {
 const FAMILIES = 145
 const SIZES = [2, 4, 8, 16, 32, 48, 64, 96, 192]
 
-/** As in the real one, on-demand prices are proportional to size within a family, and spot prices are not. */
+/**
+ * As in the real one, three types in ten are Arm, on-demand prices are proportional to size within a family, and spot
+ * prices are not.
+ */
 function syntheticCatalog(): object {
   const random = seededRandom(1)
   const zones = ["a", "b", "c", "d", "e", "f"].map((letter, n) => ({
@@ -38,7 +41,7 @@ function syntheticCatalog(): object {
       name: `${"cmr"[kind]}${family}i.${vcpu === 2 ? "large" : `${vcpu === 4 ? "" : vcpu / 4}xlarge`}`,
       vcpu,
       memoryMiB: vcpu * (2048 << kind),
-      arch: "x86_64",
+      arch: family % 10 < 7 ? "x86_64" : "arm64",
       placementStrategies: ["cluster", "partition", "spread"],
       offerings: offered.map(({ name }) => ({
         zone: name,

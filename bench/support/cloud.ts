@@ -24,7 +24,7 @@ export interface Account {
   readonly endpoint: string
   readonly catalog: Catalog
   /** A new driver on the real SDK, with the catalog given. */
-  driver(): Driver
+  readonly driver: () => Driver
 }
 
 /** A fleet on the simulator's own template. */

@@ -45,3 +45,17 @@ export const yalps: Peer = (offerings, target, limitMs) => {
   if (solution.status !== "optimal") throw new Error(`yalps ended with the status "${solution.status}"`)
   return solution.variables.reduce((cost, [i, count]) => cost + offerings[i]!.price * Math.round(count), 0)
 }
+
+/** The textbook table over whole weights, for problems too large to enumerate. */
+export function costByTable(offerings: readonly Offering[], target: number): number {
+  const costs = new Float64Array(target + 1).fill(Infinity, 1)
+  for (const { weight, price, max = Infinity } of offerings) {
+    for (let left = Math.min(max, Math.ceil(target / weight)), size = 1; left > 0; left -= size, size *= 2) {
+      const count = Math.min(size, left)
+      for (let units = target; units > 0; units--) {
+        costs[units] = Math.min(costs[units]!, costs[Math.max(0, units - count * weight)]! + count * price)
+      }
+    }
+  }
+  return costs[target]!
+}

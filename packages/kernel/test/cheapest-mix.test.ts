@@ -1,7 +1,7 @@
 import fc from "fast-check"
 import { describe, expect, it } from "vitest"
 import { loadCatalog } from "../../../bench/support/catalog.ts"
-import { loadHighs } from "../../../bench/support/mix-peers.ts"
+import { costByTable, loadHighs } from "../../../bench/support/mix-peers.ts"
 import { offeringsOf } from "../../../bench/support/mix-problems.ts"
 import { seededRandom } from "../../../bench/support/random.ts"
 import { hasShared } from "../../../test/support/shared.ts"
@@ -28,20 +28,6 @@ function* everyMix(offerings: readonly Offering[], target: number): Generator<[n
 
 const bruteForce = (offerings: readonly Offering[], target: number): number[] | undefined =>
   [...everyMix(offerings, target)].sort((a, b) => a[0] - b[0] || a[1] - b[1] || a[2] - b[2])[0]
-
-/** The textbook table over whole weights, for problems too large to enumerate. */
-function costByTable(offerings: readonly Offering[], target: number): number {
-  const costs = new Float64Array(target + 1).fill(Infinity, 1)
-  for (const { weight, price, max = Infinity } of offerings) {
-    for (let left = Math.min(max, Math.ceil(target / weight)), size = 1; left > 0; left -= size, size *= 2) {
-      const count = Math.min(size, left)
-      for (let units = target; units > 0; units--) {
-        costs[units] = Math.min(costs[units]!, costs[Math.max(0, units - count * weight)]! + count * price)
-      }
-    }
-  }
-  return costs[target]!
-}
 
 /** Checks what holds of any answer: whole counts within caps, true totals, and nothing to spare. */
 function expectSound(offerings: readonly Offering[], target: number, { counts, capacity, cost }: Mix): void {
