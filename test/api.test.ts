@@ -80,6 +80,7 @@ describe("the Promise API", () => {
   test("names every bad option of a client at once", () => {
     const make = () => createFleetkit({ driver: "aws", owner: "My Team", journal: "/tmp" } as never)
     expect(make).toThrow(FleetkitError)
+    expect(() => createFleetkit({ jurnal: {} } as never)).toThrow('did you mean "journal"?')
     expect(make).toThrow(/driver: .*\n.*owner: .*\n.*journal: /)
   })
 
@@ -88,6 +89,8 @@ describe("the Promise API", () => {
     ["ids", (kit) => kit.release("work", "i-1" as never)],
     ["name", (kit) => kit.destroy("*")],
     ["timeoutSeconds", (kit) => kit.apply(spec(1), { timeoutSeconds: Number.NaN })],
+    ["onDrain", (kit) => kit.apply(spec(1), { onDrain: () => false } as never)],
+    ["signal", (kit) => kit.plan(spec(1), { signal: {} as never })],
     ["cooldowns", (kit) => kit.apply(spec(1), { cooldowns: [{}] as never })],
   ])("rejects a bad %s before any write", async (field, call) => {
     const { kit, writes } = memoryAccount("weighted")

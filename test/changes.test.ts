@@ -84,12 +84,13 @@ describe.each(STYLES.flatMap((style) => MODES.map((mode) => ({ style, mode }))))
       }
     })
 
-    test.runIf(mode === "instant")("that is atomic and fails leaves the fleet as it was", async () => {
-      const { kit, live } = open({ stock: [{ market: "spot", count: 2 }] })
-      const { nodes } = await kit.apply(spec(4, { atomic: true }))
-      await kit.apply(spec(4, { ...spot(4), atomic: true }))
-      expect(live().map(({ id }) => id)).toEqual(nodes.map(({ id }) => id))
-    })
+    if (mode === "instant")
+      test("that is atomic and fails leaves the fleet as it was", async () => {
+        const { kit, live } = open({ stock: [{ market: "spot", count: 2 }] })
+        const { nodes } = await kit.apply(spec(4, { atomic: true }))
+        await kit.apply(spec(4, { ...spot(4), atomic: true }))
+        expect(live().map(({ id }) => id)).toEqual(nodes.map(({ id }) => id))
+      })
   })
 
   test("a cost limit that fallback has reached holds when spot returns, and what fits is added", async () => {
@@ -140,41 +141,81 @@ describe.each(STYLES.flatMap((style) => MODES.map((mode) => ({ style, mode }))))
     expect(plan.drift).toMatchObject([{ reason: expect.stringContaining("placement group"), ids: { length: 3 } }])
   })
 
-  test.runIf(mode === "instant")("a reservation that the shape leaves idle is said", async () => {
-    const { kit } = open({ reservations: [{ type: "m1.small", zone: "zone-a", count: 4 }] })
-    expect(said(await kit.plan(spec(4, { reservations: "use-first" })))).toContain("goes unused")
-    expect(said(await kit.plan(spec(4, { reservations: "use-first", distribution: { shape: "any" } })))).toBe("")
-  })
-
-  describe.runIf(mode === "maintain")("a group", () => {
-    const vcpus = (more: Partial<FleetSpec> = {}) =>
-      spec(16, { capacity: { total: 16, unit: "vcpu", default: "spot" }, ...more })
-    const strategy = { spot: { strategy: "lowest-price" } } as const
-
-    test.each<[Partial<FleetSpec>, string]>([
-      [{ machines: ["m1.large"] }, "with m1.small"],
-      [{ distribution: { zones: ["zone-a"] } }, "in zone-b"],
-      style === "weighted"
-        ? [strategy, "by the spot strategy"]
-        : [{ machines: ["m1.small", "m1.large"], spot: { maxPrice: 0.01 } }, "above spot.maxPrice"],
-    ])("that cannot follow %j says so", async (change, how) => {
-      const { kit } = open()
-      await kit.apply(vcpus())
-      const report = await kit.apply(vcpus(change))
-      expect([report.removed, said(report)]).toEqual([[], expect.stringContaining(how)])
+  if (mode === "instant")
+    test("a reservation that the shape leaves idle is said", async () => {
+      const { kit } = open({ reservations: [{ type: "m1.small", zone: "zone-a", count: 4 }] })
+      expect(said(await kit.plan(spec(4, { reservations: "use-first" })))).toContain("goes unused")
+      expect(said(await kit.plan(spec(4, { reservations: "use-first", distribution: { shape: "any" } })))).toBe("")
     })
 
-    test("of a dropped type is replaced with allowReplace, new machines first", async () => {
-      const { kit, live, watch } = open()
-      await kit.apply(vcpus())
-      const range = watch()
-      const report = await kit.apply(vcpus({ machines: ["m1.large"] }), { allowReplace: true })
-      expect([tally(live(), "type"), range()[1], said(report)]).toEqual([{ "m1.large": 2 }, 10, ""])
-    })
+  if (mode === "maintain")
+    describe("a group", () => {
+      const vcpus = (more: Partial<FleetSpec> = {}) =>
+        spec(16, { capacity: { total: 16, unit: "vcpu", default: "spot" }, ...more })
+      const strategy = { spot: { strategy: "lowest-price" } } as const
 
-    test("that is still starting when time runs out is told from a refusal", async () => {
-      const report = await open({ readLagSeconds: 30 }).kit.apply(spec(4), { timeoutSeconds: 5 })
-      expect(report).toMatchObject({ shortfall: 4, pending: 4, refusals: [] })
+      test.each<[Partial<FleetSpec>, string]>([
+        [{ machines: ["m1.large"] }, "with m1.small"],
+        [{ distribution: { zones: ["zone-a"] } }, "in zone-b"],
+        style === "weighted"
+          ? [strategy, "by the spot strategy"]
+          : [{ machines: ["m1.small", "m1.large"], spot: { maxPrice: 0.01 } }, "above spot.maxPrice"],
+      ])("that cannot follow %j says so", async (change, how) => {
+        const { kit } = open()
+        await kit.apply(vcpus())
+        const report = await kit.apply(vcpus(change))
+        expect([report.removed, said(report)]).toEqual([[], expect.stringContaining(how)])
+      })
+
+      test("of a dropped type is replaced with allowReplace, new machines first", async () => {
+        const { kit, live, watch } = open()
+        await kit.apply(vcpus())
+        const range = watch()
+        const report = await kit.apply(vcpus({ machines: ["m1.large"] }), { allowReplace: true })
+        expect([tally(live(), "type"), range()[1], said(report)]).toEqual([{ "m1.large": 2 }, 10, ""])
+      })
+
+      if (style === "weighted")
+        test("is never given types that would take it past a cost limit", async () => {
+          const { kit, sim, clock, live } = open()
+          const limited = (machines: string[]) =>
+            spec(4, { ...spot(4), machines, distribution: { shape: "any" }, limits: { maxHourlyUsd: 0.5 } })
+          await kit.apply(limited(["m1.small"]))
+          await expect(kit.apply(limited(["m1.large"]))).rejects.toMatchObject({ tag: "LimitExceeded" })
+          sim.preempt()
+          clock.advance(600_000)
+          expect(tally(live(), "type")).toEqual({ "m1.small": 4 })
+        })
+
+      test("that has members on their way can still be shrunk by a saved plan", async () => {
+        const { kit, live } = open({ readLagSeconds: 30 })
+        await kit.apply(spec(8, spot(8)))
+        await kit.apply(spec(10, spot(10)), { timeoutSeconds: 0 })
+        const plan = await kit.plan(spec(3, spot(3)))
+        expect([plan.removes.machines, plan.steps.at(-1)?.summary]).toEqual([
+          7,
+          expect.stringContaining("Remove up to 7"),
+        ])
+        await kit.apply(plan)
+        expect(live()).toHaveLength(3)
+      })
+
+      test("that is replaced before its members are listed still counts toward maxNodes", async () => {
+        const { kit, live, watch } = open({ readLagSeconds: 30 })
+        const limits = { maxNodes: 7 }
+        await kit.apply(spec(2, { limits }))
+        await kit.apply(spec(6, { limits }), { timeoutSeconds: 0 })
+        const range = watch()
+        await kit.apply(spec(6, { limits, placement: { strategy: "spread" } }), {
+          allowReplace: true,
+          timeoutSeconds: 3000,
+        })
+        expect([range()[1], live().filter(({ placementGroup }) => placementGroup).length]).toEqual([7, 6])
+      })
+
+      test("that is still starting when time runs out is told from a refusal", async () => {
+        const report = await open({ readLagSeconds: 30 }).kit.apply(spec(4), { timeoutSeconds: 5 })
+        expect(report).toMatchObject({ shortfall: 4, pending: 4, refusals: [] })
+      })
     })
-  })
 })

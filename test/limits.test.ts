@@ -130,6 +130,24 @@ describe.each(STYLES.flatMap((style) => MODES.map((mode) => ({ style, mode }))))
   })
 })
 
+test.each(STYLES)("many small keys spread over the zones, although one is cheaper (%s)", async (style) => {
+  const catalog = sketchCatalog(style, ZONES, TYPES)
+  catalog.machineTypes[0]!.offerings[0]!.spotPrice = 0.02
+  const { kit, live } = memoryAccount(style, catalog)
+  const job = { name: "work", capacity: { total: 1, default: "spot" }, machines: ["m1.small"] } as const
+  for (const key of "abcdef") await kit.acquire(job, key)
+  expect(tally(live(), "zone")).toEqual({ "zone-a": 3, "zone-b": 3 })
+})
+
+test("groups that are slow to refuse do not keep requirements from their fallback", async () => {
+  const types = Array.from({ length: 30 }, (_, index) => ({ ...TYPES[0]!, name: `m${index}.small` }))
+  const scenario = { readLagSeconds: 60, stock: [{ market: "spot", count: 0 }] } as const
+  const { kit, live } = memoryAccount("counted", sketchCatalog("counted", ZONES, types), scenario)
+  const capacity = { total: 2, default: "spot" } as const
+  await kit.apply({ name: "work", mode: "maintain", capacity, machines: {}, spot: { fallback: "on-demand" } })
+  expect(tally(live(), "market")).toEqual({ "on-demand": 2 })
+})
+
 test.each(STYLES)("acquired machines count toward limits, and the rest is a shortfall (%s)", async (style) => {
   const { kit, live } = memoryAccount(style, sketchCatalog(style, ZONES, TYPES))
   const job = { name: "work", capacity: { total: 4 }, machines: ["m1.small"], limits: { maxNodes: 6 } }

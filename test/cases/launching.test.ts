@@ -82,7 +82,7 @@ describe("on EC2", () => {
 
     const plan = await kit.plan(latest(4))
     expect(plan.drift).toEqual([
-      { reason: "has an older template or labels", ids: expect.arrayContaining(ids(first.nodes)) },
+      { reason: "with an older template or labels", ids: expect.arrayContaining(ids(first.nodes)) },
     ])
     expect(plan.machines.reduce((kept, row) => kept + row.kept, 0)).toBe(3)
     await kit.apply(plan)
@@ -139,7 +139,7 @@ describe.each(CLOUDS)("on %s", (cloud) => {
     expect(ids((await kit.apply(spec(3, { mode, machines: [small, twin] }))).nodes)).toEqual(ids(first.nodes))
 
     const swapped = spec(4, { mode, machines: [twin] })
-    expect((await kit.plan(swapped)).drift).toMatchObject([{ reason: "is of a type that the spec no longer allows" }])
+    expect((await kit.plan(swapped)).drift).toMatchObject([{ reason: "of a type that the spec no longer allows" }])
     expect(tally((await kit.apply(swapped)).nodes, "type")).toEqual({ [small]: 3, [twin]: 1 })
     expect((await kit.apply(swapped)).steps).toEqual([])
   })

@@ -10,6 +10,7 @@ export const COMMANDS: Readonly<Record<string, Entry>> = {
   plan: { summary: "Show what an apply would do, and change nothing", load: () => import("./commands/plan.ts") },
   apply: { summary: "Make a fleet match a spec or a saved plan", load: () => import("./commands/apply.ts") },
   status: { summary: "Show a fleet as the cloud has it", load: () => import("./commands/status.ts") },
+  release: { summary: "End some of a fleet's machines, by id", load: () => import("./commands/release.ts") },
   destroy: { summary: "Remove everything that a fleet owns", load: () => import("./commands/destroy.ts") },
   list: { summary: "List an owner's fleets in a region", load: () => import("./commands/list.ts") },
   catalog: { summary: "Save a region's machine types and prices", load: () => import("./commands/catalog.ts") },

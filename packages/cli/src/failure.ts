@@ -20,6 +20,7 @@ const REFUSALS: ReadonlySet<string> = new Set([
   "Unsupported",
   "LimitExceeded",
   "StalePlan",
+  "Journal",
   "Usage",
   "Declined",
 ])

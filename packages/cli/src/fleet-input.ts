@@ -1,4 +1,4 @@
-// The operand of plan, apply, status and destroy, and the flags that the four share.
+// The operand of the commands that act on one fleet, and the flags that they share.
 import { decodePlan, decodeSpec, type Fleetkit, FleetkitError, type FleetSpec, type Plan } from "@fleetkit/core"
 import { isRecord, MAX_SPEC_BYTES, nameProblem, parseDocument, readBytes } from "@fleetkit/core/internal"
 import { CLOUDS, connect, CONNECTION_FLAGS, type Defaults } from "./connect.ts"
@@ -6,11 +6,11 @@ import { usage } from "./failure.ts"
 import { type Flags, type FlagValues, numberFlag } from "./flags.ts"
 import type { Io } from "./terminal.ts"
 
-/** All four commands take all of these, so that a script can pass one set. */
+/** All of those commands take all of these, so that a script can pass one set. */
 export const FLEET_FLAGS = {
   ...CONNECTION_FLAGS,
-  timeout: { value: "SECONDS", help: "How long apply and destroy keep waiting; 300 by default" },
-  yes: { help: "Let apply and destroy go ahead without asking", short: "y" },
+  timeout: { value: "SECONDS", help: "How long a change keeps waiting; 300 by default" },
+  yes: { help: "Let a change go ahead without asking", short: "y" },
 } as const satisfies Flags
 
 export const REPLACE_FLAG = {

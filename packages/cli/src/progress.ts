@@ -2,7 +2,7 @@ import { type FleetEvent, formatPlan } from "@fleetkit/core"
 import { plural, printable } from "@fleetkit/core/internal"
 import type { Terminal } from "./terminal.ts"
 
-/** Tells of a run on stderr, a line for each event. A poll that finds nothing new is not repeated. */
+/** Tells of a run on stderr, a line for each event. The same wait or refusal is not told twice in a row. */
 export function progress(
   terminal: Terminal,
   { showPlan }: { readonly showPlan: boolean },
@@ -12,7 +12,7 @@ export function progress(
     if (event.kind === "planned")
       return showPlan ? terminal.say((options) => `${formatPlan(event.plan, options)}\n`) : undefined
     const line = describe(event)
-    if (line !== last || event.kind !== "waiting") terminal.say(`> ${printable(line)}`)
+    if (line !== last || (event.kind !== "waiting" && event.kind !== "refused")) terminal.say(`> ${printable(line)}`)
     last = line
   }
 }
@@ -26,7 +26,7 @@ function describe(event: Exclude<FleetEvent, { kind: "planned" }>): string {
     case "removed":
       return `Removed ${plural(event.ids.length, "machine")}`
     case "refused":
-      return `Refused (${event.refusal.kind}): ${[event.refusal.code, ...Object.values(event.refusal.scope)].join(" ")}`
+      return `Refused (${event.refusal.kind}): ${[event.refusal.code, event.refusal.scope.market, event.refusal.scope.zone].filter(Boolean).join(" ")}`
     case "waiting":
       return `Waiting: ${event.reason}`
   }

@@ -173,6 +173,17 @@ it("exits 1 with the cloud's code when the cloud fails", async () => {
   expect(result.status).toBe(1)
 })
 
+it("releases machines by id, after asking, and exits 1 for one that is not the fleet's", async () => {
+  const { fleetkit, simulator } = await simulated()
+  await fleetkit(["apply", sized(2), ...AWS, "--yes"])
+  const [first, second] = simulator.truth.machines().map(({ id }) => id)
+  const release = ["release", sized(2), ...AWS, "--id", first!]
+  expect((await fleetkit(release)).status).toBe(2)
+  const result = await fleetkit([...release, "--id", "i-0000000000000000f", "--yes"])
+  expect([result.status, result.stdout]).toEqual([1, expect.stringMatching(/: terminated\n.*f: not-owned/)])
+  expect(simulator.truth.machines().map(({ id }) => id)).toEqual([second])
+})
+
 it("exits 1 when a destroy has to keep a machine", async () => {
   const templates = [
     { cloud: "aws", name: "base", data: { ImageId: "ami-0123456789abcdef0", DisableApiTermination: true } },

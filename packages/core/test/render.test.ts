@@ -45,14 +45,14 @@ it("shows a plan", () => {
 
     Cost
       $31.70 an hour, or up to $35.00 as the cloud picks, at catalog prices of
-      2024-11-03
-      Never more than $1,057.60 an hour, fallback and overshoot included
+        2024-11-03
+      Never more than $1,057.60 an hour, even if cheaper pools refuse
 
     Left out
       machines.arch: 5 types (a, b, c and 2 more)
 
     Drift
-      The template changed: 2 machines (i-2, i-3)
+      2 machines with an older template or labels (i-2, i-3)
 
     Steps
       + Launch 800 spot vCPUs

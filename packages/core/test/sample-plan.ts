@@ -48,7 +48,7 @@ export const samplePlan: Plan = {
     { action: "remove", resource: "machines", summary: "Remove 1 machine", ids: ["i-1"] },
   ],
   removes: { machines: 1, units: 16 },
-  drift: [{ reason: "The template changed", ids: ["i-2", "i-3"] }],
+  drift: [{ reason: "with an older template or labels", ids: ["i-2", "i-3"] }],
   rejected: [{ rule: "machines.arch", types: ["a", "b", "c", "d", "e"] }],
   warnings: ["The default VPC is used."],
 }

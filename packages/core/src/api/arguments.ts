@@ -1,9 +1,11 @@
 // Checks for what JavaScript callers can pass although the types forbid it. Each throws before anything changes.
 import { FleetkitError, type Problem, refuse } from "../errors.ts"
+import { nearest } from "../input/nearest.ts"
 import { isRecord, show } from "../input/values.ts"
 import { decodeSpec } from "../spec/decode.ts"
 import { nameProblem } from "../spec/name.ts"
 import type { FleetSpec, PlacementQuery } from "../spec/types.ts"
+import type { Abortable } from "./promise-types.ts"
 import type { Cooldown, FleetkitOptions, PlacementGroupSpec, RunOptions } from "./types.ts"
 
 function demand(problems: readonly (Problem | false)[]): void {
@@ -21,6 +23,22 @@ const atLeast = (least: number, field: string, value: unknown): Problem | false 
   !(typeof value === "number" && value >= least) &&
   expected(field, `a number of at least ${least}`, value)
 
+const CLIENT_OPTIONS = ["driver", "owner", "journal", "retry", "telemetry", "clock", "seed"]
+const RUN_OPTIONS = ["allowReplace", "cooldowns", "drain", "drainTimeoutSeconds", "onEvent", "signal", "timeoutSeconds"]
+
+/** A misspelt `drain` or `journal` would otherwise drop a safeguard in silence. */
+function unknownOptions(options: object, known: readonly string[]): Problem[] {
+  return Object.keys(options)
+    .filter((field) => !known.includes(field))
+    .map((field) => {
+      const guess = nearest(field, known)
+      return {
+        field,
+        message: `unknown option; ${guess ? `did you mean "${guess}"?` : `expected one of ${known.join(", ")}`}`,
+      }
+    })
+}
+
 export function checkName(name: unknown, field: string): string {
   const message = nameProblem(name)
   demand([message !== undefined && { field, message }])
@@ -31,6 +49,7 @@ export function checkClientOptions(options: FleetkitOptions): void {
   const { driver, owner, journal, retry } = (isRecord(options) ? options : {}) as Partial<FleetkitOptions>
   const message = nameProblem(owner)
   demand([
+    ...unknownOptions(isRecord(options) ? options : {}, CLIENT_OPTIONS),
     !driver?.nodes && expected("driver", "a driver, such as aws({ region })", driver),
     message !== undefined && { field: "owner", message },
     journal !== undefined &&
@@ -43,8 +62,15 @@ export function checkClientOptions(options: FleetkitOptions): void {
   ])
 }
 
-export function checkRunOptions({ timeoutSeconds, drainTimeoutSeconds, drain }: RunOptions<unknown>): void {
+export function checkRunOptions(options: RunOptions<unknown> & Abortable): void {
+  demand([!isRecord(options) && expected("options", "an object", options)])
+  const { timeoutSeconds, drainTimeoutSeconds, drain, onEvent, signal } = options
   demand([
+    ...unknownOptions(options, RUN_OPTIONS),
+    onEvent !== undefined && typeof onEvent !== "function" && expected("onEvent", "a function", onEvent),
+    signal !== undefined &&
+      typeof signal?.addEventListener !== "function" &&
+      expected("signal", "an AbortSignal", signal),
     atLeast(0, "timeoutSeconds", timeoutSeconds),
     atLeast(0, "drainTimeoutSeconds", drainTimeoutSeconds),
     drain !== undefined && typeof drain !== "function" && expected("drain", "a function", drain),

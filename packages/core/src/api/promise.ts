@@ -6,6 +6,7 @@ import type { CloudEffect } from "../driver/driver.ts"
 import { FleetkitError, messageOf } from "../errors.ts"
 import { promiseNodeGroups } from "../node-groups/promise.ts"
 import { abortable } from "../runtime/attempt.ts"
+import { checkRunOptions } from "./arguments.ts"
 import type { Abortable, ChangeOptions, Fleetkit } from "./promise-types.ts"
 import { makeService } from "./service.ts"
 import type { FleetkitOptions } from "./types.ts"
@@ -28,7 +29,7 @@ export function createFleetkit(options: FleetkitOptions): Fleetkit {
   const kit = makeService(options)
   // The calls that change a fleet watch the signal themselves, so that an abort can carry the machines so far.
   return {
-    plan: (spec, given) => run(kit.plan(spec, given), given),
+    plan: (spec, given) => run(kit.plan(spec, given ?? {}), given),
     apply: (target, given) => run(kit.apply(target, withEffectHook(given))),
     acquire: (spec, key, given) => run(kit.acquire(spec, key, withEffectHook(given))),
     release: (name, ids, given) => run(kit.release(name, ids, withEffectHook(given))),
@@ -48,6 +49,7 @@ export function createFleetkit(options: FleetkitOptions): Fleetkit {
 }
 
 async function run<A>(effect: CloudEffect<A>, options?: Abortable): Promise<A> {
+  checkRunOptions(options ?? {})
   const exit = await Effect.runPromiseExit(abortable(effect, options?.signal))
   if (Exit.isSuccess(exit)) return exit.value
   const cause = Cause.squash(exit.cause)
@@ -56,7 +58,8 @@ async function run<A>(effect: CloudEffect<A>, options?: Abortable): Promise<A> {
     : new FleetkitError("Unknown", messageOf(cause), { cause, mayHaveTakenEffect: true })
 }
 
-function withEffectHook({ drain, ...rest }: ChangeOptions = {}): ChangeEffectOptions {
+function withEffectHook(options: ChangeOptions | undefined): ChangeEffectOptions {
+  const { drain, ...rest } = options ?? {}
   if (drain === undefined) return rest
   // Anything but a function goes on as it is, to be refused by name.
   if (typeof drain !== "function") return { ...rest, drain }

@@ -29,10 +29,10 @@ import { withRun } from "./start.ts"
 
 type Options = PlanOptions & ChangeEffectOptions
 
-export const plan: (client: Client, input: FleetSpec, options: PlanOptions) => CloudEffect<Plan> = Effect.fnUntraced(
+export const plan: (client: Client, input: FleetSpec, options: Options) => CloudEffect<Plan> = Effect.fnUntraced(
   function* (client, input, options) {
     const spec = yield* checkSpec(client, input)
-    return yield* withRun(client, trackerFor(client, spec), {}, (run) =>
+    return yield* withRun(client, trackerFor(client, spec), options, (run) =>
       Effect.gen(function* () {
         const wish = yield* wishFor(run, spec, options, undefined, undefined)
         const { openSteps } = run.tracker

@@ -5,10 +5,12 @@ import type { Refusal } from "../model.ts"
 import type { Blueprint } from "../plan/blueprint.ts"
 import { type Draft, draft } from "../plan/draft.ts"
 import type { Held } from "../plan/holdings.ts"
+import type { Obstacle } from "../plan/limits.ts"
 import { removalSteps } from "../plan/removals.ts"
 import { emptySituation, type Situation } from "../plan/situation.ts"
 import { type Action, Phase, type Step, victimsOf } from "../plan/steps.ts"
 import type { Plan } from "../plan/types.ts"
+import { NEAR_OPTIMAL } from "../plan/warnings.ts"
 import { isLive, type View } from "../view.ts"
 import { learnFromGroups } from "./learn.ts"
 import type { Decision, Goal } from "./loop.ts"
@@ -40,6 +42,7 @@ export class FleetGoal implements Goal {
   readonly #shown: ReadonlySet<string>
   #cooling: readonly Refusal[]
   #probing = true
+  #hurried = false
 
   constructor(run: Run, wish: FleetWish) {
     this.#run = run
@@ -61,6 +64,7 @@ export class FleetGoal implements Goal {
     const run = this.#run
     const { blueprint, key } = this.#wish
     const isFirst = this.latest === undefined
+    this.#hurried ||= now > (run.startedAt + run.deadline) / 2
     const planned = (this.latest = this.plan(run.tracker.view, drained))
     learnFromGroups(run, planned, this.#stuckSeen, now)
 
@@ -82,6 +86,8 @@ export class FleetGoal implements Goal {
       this.check(planned)
       this.#wish.onFirstDraft?.(planned)
     }
+    // A report takes its other warnings from the last draft, which has nothing left to buy.
+    if (!planned.grown.optimal) run.warnings.push(NEAR_OPTIMAL)
     const actions = this.#withinRemovalBounds(planned)
     if (!run.stopping) return { actions, waiting: planned.waiting, ...books }
     const tidying = actions.filter(({ phase }) => blueprint.spec.atomic && phase >= Phase.dropTemplates)
@@ -107,6 +113,7 @@ export class FleetGoal implements Goal {
         allowReplace,
         refusals: [...run.ruledOut, ...this.#cooling, ...(this.#probing ? run.tooSmall : []), ...givingUp],
         probing: this.#probing,
+        hurried: this.#hurried,
         pinned: new Set(run.kept.keys()),
         goFirst: new Set([...drained, ...this.#shown]),
         reserved: run.reserved,
@@ -121,8 +128,9 @@ export class FleetGoal implements Goal {
   }
 
   /** Throws if the first draft shows that the spec, or the saved plan, cannot be carried out as it stands. */
-  check({ grown: { obstacle }, holdings, ruledOut, victims, supply, needs }: Draft): void {
+  check({ grown, holdings, ruledOut, victims, supply, needs }: Draft): void {
     const { blueprint, saved } = this.#wish
+    const { obstacle } = grown
     const { maxRemovals = Infinity, maxHourlyUsd } = blueprint.spec.limits ?? {}
     const unpriced = needs.some(({ market }) =>
       blueprint.zones.every(({ name }) => supply.sold(name, market).every(({ price }) => price === undefined)),
@@ -140,9 +148,13 @@ export class FleetGoal implements Goal {
     const isTransient = (field: string): boolean =>
       ruledOut.length > 0 ||
       holdings.others.some(({ machine }) => machine.labels[Mark.key] !== undefined) ||
-      (field.startsWith("limits.") && !draft(blueprint, emptySituation()).grown.obstacle)
+      (field.startsWith("limits.") && !limitOnSpec(blueprint))
     if (obstacle && !isTransient(obstacle.field))
       throw refuse(obstacle.tag, [{ field: obstacle.field, message: obstacle.message }])
+
+    // A group fills itself from its new types with no further request, so they must fit even if nothing grows now.
+    const passed = grown.actions.some(({ step }) => addsTypes(step)) && limitOnSpec(blueprint)
+    if (passed) throw refuse(passed.tag, [{ field: passed.field, message: passed.message }])
 
     const removals = victims.length + this.#run.removed.size
     if (victims.length > maxRemovals)
@@ -156,7 +168,10 @@ export class FleetGoal implements Goal {
       throw stale(`it would now remove ${counted(removals, "machine")}, and it showed ${saved.removes.machines}`)
     if (saved && sum(victims, ({ weight }) => weight) > saved.removes.units + 1e-6)
       throw stale(`it would now remove more than the ${counted(saved.removes.units, "unit")} that it showed`)
-    const unshown = saved ? victims.map(({ machine }) => machine.id).filter((id) => !this.#shown.has(id)) : []
+    const namesAll = saved?.steps.every(
+      ({ action, resource, ids }) => action !== "remove" || resource !== "machines" || ids,
+    )
+    const unshown = namesAll ? victims.map(({ machine }) => machine.id).filter((id) => !this.#shown.has(id)) : []
     if (unshown.length > 0) throw stale(`it would now remove ${someOf(unshown)}, which it did not show`)
   }
 
@@ -197,13 +212,23 @@ export class FleetGoal implements Goal {
     const most = Math.min(blueprint.spec.limits?.maxRemovals ?? Infinity, saved?.removes.machines ?? Infinity)
     const rolledBack = [...run.removed].filter((id) => run.launched.has(id)).length
     if (victims.length === 0 || run.removed.size - rolledBack + victims.length <= most) return actions
-    run.warnings.push(
-      `${counted(victims.length, "surplus machine")} will stay, because this run may remove only ${most}. Plan again.`,
-    )
+    run.warnings.push(`Surplus machines will stay, because this run may remove only ${most}. Plan again.`)
     // Whatever comes after a removal may be counting on it.
     const removalPhase = smallest(actions, ({ phase, step }) => (victimsOf(step).length > 0 ? phase : Infinity))
     return actions.filter(({ phase }) => phase < removalPhase)
   }
+}
+
+/** The limit that the spec would pass even on an empty account. */
+function limitOnSpec(blueprint: Blueprint): Obstacle | undefined {
+  const obstacle = blueprint.spec.limits && draft(blueprint, emptySituation()).grown.obstacle
+  return obstacle?.field.startsWith("limits.") ? obstacle : undefined
+}
+
+function addsTypes(step: Step): boolean {
+  if (step.kind !== "update-group") return false
+  const { group, settings } = step.request
+  return settings.pools.some(({ type }) => !group.pools.some((pool) => pool.type === type))
 }
 
 function stale(reason: string): FleetkitError {

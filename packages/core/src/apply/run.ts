@@ -31,6 +31,7 @@ export class Run {
   readonly client: Client
   readonly tracker: Tracker
   readonly options: ChangeEffectOptions
+  readonly startedAt: number
   readonly deadline: number
 
   weigh: Weigh = weighByMarks(undefined)
@@ -65,6 +66,7 @@ export class Run {
     this.client = client
     this.tracker = tracker
     this.options = options
+    this.startedAt = now
     this.deadline = now + (options.timeoutSeconds ?? 300) * 1000
   }
 

@@ -1,10 +1,10 @@
-import { cheapestMix } from "@fleetkit/kernel"
+import { cheapestMix, type Mix, MixTooHardError, type Offering } from "@fleetkit/kernel"
 import { spreadOverZones } from "@fleetkit/kernel/internal"
 import { EPSILON, largest, roundDown, smallest, sum } from "../collections.ts"
 import type { Reservation } from "../driver/driver.ts"
 import type { Market } from "../model.ts"
 import type { Blueprint } from "./blueprint.ts"
-import { bestFirst, type Offer, type Supply } from "./supply.ts"
+import type { Offer, Supply } from "./supply.ts"
 
 /** Machines to add to one pool. */
 export interface Addition {
@@ -83,7 +83,7 @@ export function waterLevel(held: readonly number[], amount: number): number {
   return 0
 }
 
-function billedMarkets({ spec }: Blueprint, market: Market): Market[] {
+export function billedMarkets({ spec }: Blueprint, market: Market): Market[] {
   return market === "spot" && spec.spot?.fallback ? ["spot", "on-demand"] : [market]
 }
 
@@ -127,7 +127,7 @@ function fromMarket({ supply, zones, level, room, narrow }: Ground, need: Need, 
       need,
     )
   }
-  const offers = narrow(zones.flatMap((zone) => supply.offers(zone, billed)).sort(bestFirst), need.market)
+  const offers = narrow(supply.across(zones, billed), need.market)
   return deal([{ offers, held: 0, room: sum(zones, room) }], need)
 }
 
@@ -180,7 +180,8 @@ function fromReservations({ supply, zones, level, room, reservations }: Ground, 
     price: offer.weight,
     max: reservation.free,
   }))
-  const wanted = level ? offerings.map(({ max }) => max) : cheapestMix(offerings, need.amount).counts
+  const cover = level ? undefined : bestMix(offerings, need.amount)
+  const wanted = cover?.mix.counts ?? offerings.map(({ max }) => max)
   const share = level
     ? waterLevel(
         zones.map((zone) => need.held.get(zone) ?? 0),
@@ -195,7 +196,16 @@ function fromReservations({ supply, zones, level, room, reservations }: Ground, 
     const count = Math.min(wanted[index] ?? 0, below, room(offer.zone) - sum(here, (addition) => addition.count))
     if (count > 0) additions.push({ offer: { ...offer, price: 0, score: 0 }, count, toward: "on-demand", reservation })
   }
-  return { additions, optimal: true }
+  return { additions, optimal: cover?.optimal ?? true }
+}
+
+function bestMix(offerings: readonly Offering[], amount: number): { mix: Mix; optimal: boolean } {
+  try {
+    return { mix: cheapestMix(offerings, amount), optimal: true }
+  } catch (error) {
+    if (error instanceof MixTooHardError) return { mix: error.best, optimal: false }
+    throw error
+  }
 }
 
 /** The last machines dealt to a zone may still fit a reservation of the same type there. */

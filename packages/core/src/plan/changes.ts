@@ -100,9 +100,9 @@ export function driftFinder({
   const types = new Set(candidates.map(({ type }) => type.name))
   const zoneNames = new Set(zones.map(({ name }) => name))
   return ({ type, zone, labels, placement: placed }) => {
-    if (!zoneNames.has(zone)) return "is in a zone that the spec no longer uses"
-    if (!types.has(type)) return "is of a type that the spec no longer allows"
-    if (placed && !placement) return "is in a placement group that the spec no longer names"
-    return labels[Mark.revision] === recipe.labels[Mark.revision] ? undefined : "has an older template or labels"
+    if (!zoneNames.has(zone)) return "in a zone that the spec no longer uses"
+    if (!types.has(type)) return "of a type that the spec no longer allows"
+    if (placed && !placement) return "in a placement group that the spec no longer names"
+    return labels[Mark.revision] === recipe.labels[Mark.revision] ? undefined : "with an older template or labels"
   }
 }

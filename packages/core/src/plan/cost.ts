@@ -1,7 +1,9 @@
 import { largest, roundUp, sum, tidy } from "../collections.ts"
 import { type Market, MARKETS } from "../model.ts"
+import { billedMarkets } from "./allocate.ts"
 import type { Blueprint } from "./blueprint.ts"
 import type { Draft } from "./draft.ts"
+import { shortlist } from "./growth.ts"
 import { gapToward, unitsToward } from "./holdings.ts"
 import { usageOf } from "./limits.ts"
 import type { PlannedCost } from "./types.ts"
@@ -33,11 +35,14 @@ export function plannedCost(blueprint: Blueprint, planned: Draft): PlannedCost |
 }
 
 /** What a market's missing capacity would cost if only the dearest pool had stock, and it overshot all it could. */
-function dearestGrowth({ zones, spec, targets }: Blueprint, { holdings, supply }: Draft, market: Market): number {
+function dearestGrowth(blueprint: Blueprint, { holdings, supply }: Draft, market: Market): number {
+  const { zones, targets } = blueprint
   const missing = targets[market] - unitsToward(holdings.own, market)
   if (roundUp(missing) <= 0 && !holdings.unfilled.some((gap) => gapToward(gap) === market)) return 0
-  const billed: Market[] = market === "spot" && spec.spot?.fallback ? ["spot", "on-demand"] : [market]
-  const offers = zones.flatMap(({ name }) => billed.flatMap((each) => supply.sold(name, each)))
+  // Requirements can match types at many times the best price. A plan does not ask leave to buy those.
+  const offers = zones.flatMap(({ name }) =>
+    billedMarkets(blueprint, market).flatMap((each) => shortlist(blueprint, supply.sold(name, each), Infinity)),
+  )
   const heaviest = largest(offers, ({ weight }) => weight)
   const units = offers.every(({ weight }) => weight === heaviest)
     ? roundUp(missing / heaviest) * heaviest

@@ -9,6 +9,7 @@ import { poolsRuledOut, type Unfilled } from "./group-state.ts"
 import { grow, type Grown } from "./grow.ts"
 import { gapToward, type Held, type Holdings, holdingsOf, unitsToward, without } from "./holdings.ts"
 import {
+  deferredRemoval,
   gainsByMakingRoom,
   nextToMakeRoom,
   reviewStuck,
@@ -21,6 +22,7 @@ import { tiedZone } from "./single-zone.ts"
 import type { Situation } from "./situation.ts"
 import type { Action } from "./steps.ts"
 import { type Supply, supplyOf } from "./supply.ts"
+import { NO_REMOVAL, type Removal } from "./surplus.ts"
 
 /** Everything that would bring a fleet to its spec from here, if nothing else refused. */
 export interface Draft {
@@ -34,6 +36,8 @@ export interface Draft {
   readonly needs: readonly Need[]
   readonly grown: Grown
   readonly victims: readonly Held[]
+  /** The most that may go after them in the same run. It cannot be chosen yet. */
+  readonly deferred: Removal
   readonly staying: readonly Held[]
   /** How many surplus machines stay while the other market is short. */
   readonly standIns: number
@@ -59,8 +63,7 @@ export function draft(blueprint: Blueprint, situation: Situation): Draft {
   if (!situation.allowReplace) refuseReplacement(holdings)
 
   const ruledOut = holdings.unfilled.flatMap((gap) => poolsRuledOut(gap, typeof blueprint.shape === "object"))
-  const needsPrices = situation.ceilingUsd !== undefined || blueprint.spec.limits?.maxHourlyUsd !== undefined
-  const supply = supplyOf(blueprint, [...situation.refusals, ...ruledOut], needsPrices)
+  const supply = supplyOf(blueprint, { ...situation, refusals: [...situation.refusals, ...ruledOut] })
   const zone =
     blueprint.shape === "any-single-zone" ? tiedZone(blueprint, situation, holdings, holdings.own) : undefined
   const home = zone === undefined ? blueprint.zones.map(({ name }) => name) : [zone]
@@ -74,12 +77,16 @@ export function draft(blueprint: Blueprint, situation: Situation): Draft {
   const needs = MARKETS.map((market) => needOf(blueprint, holdings, market)).filter(({ amount }) => amount > EPSILON)
   const replaceable = holdings.outdated.filter(({ machine }) => !situation.pinned.has(machine.id))
   const unwanted = [...victimsIn(full), ...replaceable]
+  const unseen = holdings.outdatedGroups.some(({ settling }) => settling)
 
-  const growAmong = (present: readonly Held[]): Grown =>
-    grow({ blueprint, situation, holdings, supply, needs, present, zone, shrinking })
-  const beside = growAmong(live)
+  const growAmong = (present: readonly Held[], expected: readonly Unfilled[]): Grown =>
+    grow({ blueprint, situation, holdings, supply, needs, present, expected, zone, shrinking })
+  const beside = growAmong(live, [...holdings.arriving, ...holdings.outdatedArriving])
   // New machines come before old ones go, unless a limit leaves no room for both.
-  const instead = beside.obstacle && unwanted.length > 0 ? growAmong(without(live, unwanted)) : undefined
+  const instead =
+    beside.obstacle && unwanted.length > 0 && !unseen
+      ? growAmong(without(live, unwanted), holdings.arriving)
+      : undefined
   const makesRoom = instead !== undefined && gainsByMakingRoom(blueprint, beside, instead, replaceable.length > 0)
   const possible = makesRoom ? instead : beside
   const isPartial = sum(MARKETS, missingAfter(needs, possible)) > 0
@@ -88,7 +95,6 @@ export function draft(blueprint: Blueprint, situation: Situation): Draft {
   const shortfall = sum(MARKETS, missing)
 
   const pending = sum(holdings.arriving, ({ units }) => units)
-  const unseen = holdings.outdatedGroups.some(({ settling }) => settling)
   const replaces = makesRoom || (shortfall === 0 && pending === 0 && !unseen)
   const surpluses = makesRoom ? full : spareSurpluses(standing, full, grown, missing)
   const victims = [...victimsIn(surpluses), ...(replaces ? replaceable : [])]
@@ -114,6 +120,7 @@ export function draft(blueprint: Blueprint, situation: Situation): Draft {
     needs,
     grown,
     victims,
+    deferred: pending > 0 || unseen ? deferredRemoval(standing, full, unwanted, victims) : NO_REMOVAL,
     staying,
     standIns: Math.max(0, victimsIn(full).length - victimsIn(surpluses).length),
     stuck: stuck.kept,

@@ -4,12 +4,14 @@ import { isIn } from "../view.ts"
 import { allocate, type Allocation, type Ground, type Need, unitsOf } from "./allocate.ts"
 import { type Blueprint, MAX_MACHINES } from "./blueprint.ts"
 import { growCountedGroups, sameType } from "./counted-groups.ts"
+import type { Unfilled } from "./group-state.ts"
 import type { Breadth, Growth, GrowthInput } from "./growth.ts"
 import type { Held, Holdings } from "./holdings.ts"
 import { growByLaunching } from "./launches.ts"
 import { type Obstacle, passedLimit, usageOf, withOrders } from "./limits.ts"
 import { bestZone, foreignMembers } from "./single-zone.ts"
 import type { Situation } from "./situation.ts"
+import { allocateForKey } from "./small-keys.ts"
 import type { Supply } from "./supply.ts"
 import { growWeightedGroups, oneWeight } from "./weighted-groups.ts"
 
@@ -21,6 +23,8 @@ export interface GrowRequest {
   readonly needs: readonly Need[]
   /** The live machines that will still be there while the fleet grows. */
   readonly present: readonly Held[]
+  /** What groups will add meanwhile. */
+  readonly expected: readonly Unfilled[]
   /** For a single-zone shape, the zone that it is tied to. */
   readonly zone: string | undefined
   readonly shrinking: ReadonlySet<Market>
@@ -36,8 +40,8 @@ const BREADTHS: readonly Breadth[] = ["wide", "same-weight", "exact"]
 
 /** Grows toward the needs with the widest choice of pools that the limits allow, or else as far as they allow. */
 export function grow(request: GrowRequest): Grown {
-  const { blueprint, situation, holdings, needs, present } = request
-  const usage = usageOf(blueprint, present, holdings.arriving)
+  const { blueprint, situation, needs, present } = request
+  const usage = usageOf(blueprint, present, request.expected)
   const ground = groundOf(request)
   const wanted = sum(needs, ({ amount }) => amount)
   const { maxNodes, maxHourlyUsd } = blueprint.spec.limits ?? {}
@@ -46,7 +50,7 @@ export function grow(request: GrowRequest): Grown {
   const attempt = (minWeight: number, budget: number): Grown => {
     const rationed = ration(needs, budget)
     const here = withZone(request, heavierThan(ground, minWeight), rationed)
-    const allocation = allocate(here, rationed)
+    const allocation = situation.key === undefined ? allocate(here, rationed) : allocateForKey(here, rationed, present)
     const input = {
       ...request,
       ...allocation,

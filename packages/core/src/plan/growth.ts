@@ -10,7 +10,7 @@ import { isList } from "./candidates.ts"
 import type { Holdings } from "./holdings.ts"
 import type { Situation } from "./situation.ts"
 import type { Action } from "./steps.ts"
-import { bestFirst, type Offer, type Supply } from "./supply.ts"
+import type { Offer, Supply } from "./supply.ts"
 
 /**
  * How much choice the cloud gets. More choice obtains more, but could cost more, so limits narrow it: from pools of
@@ -76,16 +76,12 @@ export function shortlist({ spec }: Blueprint, offers: readonly Offer[], most: n
   return near.slice(0, Math.min(most, TYPES_FROM_REQUIREMENTS * zones))
 }
 
-export function offersAcross(supply: Supply, zones: readonly string[], market: Market): Offer[] {
-  return zones.flatMap((zone) => supply.offers(zone, market)).sort(bestFirst)
-}
-
 /** The planned pool, then the others of its weight. */
 export function alternatives(input: GrowthInput, { offer, reservation }: Addition, most: number): Offer[] {
   if (input.breadth === "exact" || reservation) return [offer]
-  const others = offersAcross(input.supply, input.level ? [offer.zone] : input.zones, offer.market).filter(
-    ({ type, zone, weight }) => weight === offer.weight && !(type === offer.type && zone === offer.zone),
-  )
+  const others = input.supply
+    .across(input.level ? [offer.zone] : input.zones, offer.market)
+    .filter(({ type, zone, weight }) => weight === offer.weight && !(type === offer.type && zone === offer.zone))
   return shortlist(input.blueprint, [offer, ...others], most)
 }
 

@@ -37,6 +37,8 @@ export interface Holdings {
   readonly unfilled: readonly Unfilled[]
   /** The unfilled capacity that nothing has refused. */
   readonly arriving: readonly Unfilled[]
+  /** The same for the outdated groups. It counts toward limits alone. */
+  readonly outdatedArriving: readonly Unfilled[]
 }
 
 export const towardOf = (labels: Labels, billed: Market): Market => (labels[Mark.fallback] ? "spot" : billed)
@@ -107,5 +109,6 @@ export function holdingsOf(blueprint: Blueprint, { view, key, allowReplace }: Si
     replacements,
     unfilled,
     arriving: unfilled.filter((gap) => !isStuck(gap)),
+    outdatedArriving: outdatedGroups.flatMap((state) => state.unfilled).filter((gap) => !isStuck(gap)),
   }
 }

@@ -11,7 +11,6 @@ import {
   fallbackMark,
   type Growth,
   type GrowthInput,
-  offersAcross,
   orderOf,
   reservationChoice,
   shortlist,
@@ -85,7 +84,7 @@ function wideSlices(input: GrowthInput): { slices: Slice[]; rest: readonly Addit
   let rest = [...additions]
   for (const span of level ? open.map((zone) => [zone]) : [zones]) {
     const space = level ? share - (need.held.get(span[0] ?? "") ?? 0) : need.amount
-    const fitting = offersAcross(supply, span, "spot").filter(({ weight }) => weight <= (level ? space / 2 : space))
+    const fitting = supply.across(span, "spot").filter(({ weight }) => weight <= (level ? space / 2 : space))
     const pools = shortlist(blueprint, fitting, blueprint.launch.maxPools)
     if (unique(pools.map(({ weight }) => weight)).length < 2) continue
 

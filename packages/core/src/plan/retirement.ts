@@ -8,7 +8,7 @@ import type { Grown } from "./grow.ts"
 import { gapToward, type Held, type Holdings, without } from "./holdings.ts"
 import { passedLimit, usageOf, withOrders } from "./limits.ts"
 import type { Situation } from "./situation.ts"
-import { stuckToWithdraw, type Surplus, surplusOf } from "./surplus.ts"
+import { type Removal, removalOf, stuckToWithdraw, type Surplus, surplusOf } from "./surplus.ts"
 
 export interface Standing {
   readonly blueprint: Blueprint
@@ -48,6 +48,23 @@ export function spareSurpluses(
   const spare = surplusesOf(standing, lacks)
   const usage = usageOf(blueprint, without(live, victimsIn(spare)), holdings.arriving)
   return passedLimit(blueprint, undefined, withOrders(usage, grown.orders)) ? full : spare
+}
+
+/** What would go after `victims`, once the machines that groups are starting have been listed. */
+export function deferredRemoval(
+  { blueprint, holdings: { outdatedArriving } }: Standing,
+  full: readonly Surplus[],
+  unwanted: readonly Held[],
+  victims: readonly Held[],
+): Removal {
+  const [all, now] = [removalOf(unwanted), removalOf(victims)]
+  const unlisted = {
+    machines: usageOf(blueprint, [], outdatedArriving).machines,
+    units: sum(outdatedArriving, ({ units }) => units),
+  }
+  const beyond = (measure: keyof Removal): number =>
+    Math.max(0, all[measure] - now[measure]) + unlisted[measure] + sum(full, ({ later }) => later[measure])
+  return { machines: beyond("machines"), units: beyond("units") }
 }
 
 export function nextToMakeRoom({ live }: Standing, victims: readonly Held[]): readonly Held[] {

@@ -12,6 +12,8 @@ export interface Situation {
   readonly refusals: readonly Refusal[]
   /** Whether a first launch into a single zone may ask for all or nothing, to find a zone that fits. */
   readonly probing: boolean
+  /** Whether so much time has gone that a fallback should not wait for more pools to be tried. */
+  readonly hurried: boolean
   /** Machines that must stay, because they are busy or protected. */
   readonly pinned: ReadonlySet<string>
   /** Machines that have just been drained, or that a saved plan showed as removed. */
@@ -31,6 +33,7 @@ export function emptySituation(): Situation {
     allowReplace: false,
     refusals: [],
     probing: true,
+    hurried: false,
     pinned: none,
     goFirst: none,
     reserved: new Map(),

@@ -1,9 +1,10 @@
-import { EPSILON, groupBy } from "../collections.ts"
+import { concatMap, EPSILON, groupBy } from "../collections.ts"
 import type { Pool } from "../driver/nodes.ts"
-import type { Market, Refusal, Scope } from "../model.ts"
+import type { Market, Scope } from "../model.ts"
 import type { Blueprint } from "./blueprint.ts"
 import { isList } from "./candidates.ts"
 import { priceIn } from "./prices.ts"
+import type { Situation } from "./situation.ts"
 import type { UsableZone } from "./zones.ts"
 
 /** A pool in a market. */
@@ -21,6 +22,8 @@ export interface Offer extends Pool {
 export interface Supply {
   /** The pools that have not refused, best first. */
   offers(zone: string, market: Market): readonly Offer[]
+  /** The same for several zones together. */
+  across(zones: readonly string[], market: Market): readonly Offer[]
   /** Every pool that is sold, whatever it has said or costs. */
   sold(zone: string, market: Market): readonly Offer[]
   /** Whether a refusal touches this type in this market, in any zone. */
@@ -30,9 +33,12 @@ export interface Supply {
 
 /** Requirements can match hundreds of types. With a fallback waiting, this many launches that fail make a zone dry. */
 const LAUNCHES_BEFORE_FALLBACK = 20
+/** A counted group tries one pool, and takes a template, a wait and a deletion to do it. */
+const GROUPS_BEFORE_FALLBACK = 5
 const NOT_A_PRICE = 1000
 
-export function supplyOf(blueprint: Blueprint, refusals: readonly Refusal[], needsPrices: boolean): Supply {
+export function supplyOf(blueprint: Blueprint, { refusals, ceilingUsd, hurried }: Situation): Supply {
+  const needsPrices = (ceilingUsd ?? blueprint.spec.limits?.maxHourlyUsd) !== undefined
   const scopes = refusals.map(({ scope }) => scope)
   const byType = groupBy(
     scopes.filter(({ reservation }) => reservation === undefined),
@@ -64,17 +70,27 @@ export function supplyOf(blueprint: Blueprint, refusals: readonly Refusal[], nee
     const affordable = sold(zone.name, market).filter((offer) => isAffordable(blueprint, offer, needsPrices))
     if (scopes.length === 0) return affordable
     const left = affordable.flatMap((offer) => unrefused(offer, zone))
-    const patience = LAUNCHES_BEFORE_FALLBACK * Math.min(blueprint.launch.maxPools, 10)
-    const fallbackWaits = market === "spot" && blueprint.spec.spot?.fallback && !isList(blueprint.spec.machines)
+    const fallbackWaits = market === "spot" && blueprint.spec.spot?.fallback
     const emptyPools = affordable.filter((offer) => byType.has(offer.type) && unrefused(offer, zone).length === 0)
-    return fallbackWaits && emptyPools.length >= patience ? [] : left
+    return fallbackWaits && emptyPools.length >= (hurried ? 1 : patienceOf(blueprint)) ? [] : left
   })
+  const merged = new Map<string, readonly Offer[]>()
   return {
     offers,
+    across: (zones, market) =>
+      cached(merged, `${market} ${zones.join()}`, () =>
+        concatMap(zones, (zone) => offers(zone, market)).sort(bestFirst),
+      ),
     sold,
     troubled: (type, market) => touching(type, market).length > 0,
     refusedReservation: (id) => scopes.some(({ reservation }) => reservation === id),
   }
+}
+
+/** How many of a zone's spot pools are tried before the fallback. A list is the user's own choice, so all of it is. */
+function patienceOf({ spec, groups, launch }: Blueprint): number {
+  if (isList(spec.machines)) return Infinity
+  return groups?.kind === "counted" ? GROUPS_BEFORE_FALLBACK : LAUNCHES_BEFORE_FALLBACK * Math.min(launch.maxPools, 10)
 }
 
 export const bestFirst = (a: Offer, b: Offer): number => a.tier - b.tier || a.score / a.weight - b.score / b.weight
@@ -115,13 +131,15 @@ function memoize(
   compute: (zone: UsableZone, market: Market) => readonly Offer[],
 ): (zone: string, market: Market) => readonly Offer[] {
   const known = new Map<string, readonly Offer[]>()
-  return (name, market) => {
-    const key = `${market} ${name}`
-    let offers = known.get(key)
-    if (!offers) {
+  return (name, market) =>
+    cached(known, `${market} ${name}`, () => {
       const zone = zones.find((each) => each.name === name)
-      known.set(key, (offers = zone ? compute(zone, market) : []))
-    }
-    return offers
-  }
+      return zone ? compute(zone, market) : []
+    })
+}
+
+function cached<A>(known: Map<string, A>, key: string, compute: () => A): A {
+  const value = known.get(key) ?? compute()
+  known.set(key, value)
+  return value
 }

@@ -1,10 +1,22 @@
-import { EPSILON, largest, smallest, sum } from "../collections.ts"
+import { EPSILON, largest, roundUp, smallest, sum } from "../collections.ts"
 import type { Market } from "../model.ts"
 import type { Blueprint } from "./blueprint.ts"
 import type { Unfilled } from "./group-state.ts"
 import { gapToward, type Held, type Holdings } from "./holdings.ts"
 import { isSurplus, pickVictims } from "./shrink.ts"
 import type { Situation } from "./situation.ts"
+
+export interface Removal {
+  readonly machines: number
+  readonly units: number
+}
+
+export const NO_REMOVAL: Removal = { machines: 0, units: 0 }
+
+export const removalOf = (held: readonly Held[]): Removal => ({
+  machines: held.length,
+  units: sum(held, ({ weight }) => weight),
+})
 
 /** What a market has too much of. */
 export interface Surplus {
@@ -16,6 +28,8 @@ export interface Surplus {
   readonly blocked: number
   /** Whether it must wait to see the members that are on their way, before it can choose. */
   readonly undecided: boolean
+  /** The most that may go once they are there. */
+  readonly later: Removal
 }
 
 export function surplusOf(
@@ -26,7 +40,7 @@ export function surplusOf(
   target: number,
   zones: readonly string[],
 ): Surplus {
-  const none: Surplus = { market, victims: [], unwanted: [], blocked: 0, undecided: false }
+  const none: Surplus = { market, victims: [], unwanted: [], blocked: 0, undecided: false, later: NO_REMOVAL }
   // A doubtful machine may be dead. Keeping it in another's place could leave too few.
   const held = holdings.own.filter(({ toward, machine }) => toward === market && !view.doubtful.has(machine.id))
   const arriving = holdings.arriving.filter((gap) => gapToward(gap) === market)
@@ -41,7 +55,12 @@ export function surplusOf(
     const canWithdraw = ({ group, member }: Unfilled): boolean =>
       holdings.groups.some((state) => state.group === group && (state.market ? member !== undefined : !state.settling))
     const unwanted = arriving.filter(canWithdraw)
-    return { ...none, unwanted, undecided: unwanted.length === 0 }
+    const lightest = Math.min(
+      smallest(held, ({ weight }) => weight),
+      smallest(arriving, ({ group, scale }) => scale * smallest(group.pools, ({ weight }) => weight)),
+    )
+    const later = { machines: roundUp((units - target) / lightest), units: units - target }
+    return { ...none, unwanted, undecided: unwanted.length === 0, later }
   }
 
   const input = { blueprint, held, target, zones, pinned, goFirst }

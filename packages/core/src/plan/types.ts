@@ -105,7 +105,7 @@ export interface PlanStep {
   readonly resource: "machines" | "group" | "template" | "placement-group"
   /** The change in words. */
   readonly summary: string
-  /** The machines that it removes. */
+  /** The machines that it removes. Absent where they cannot be chosen yet. */
   readonly ids?: readonly string[]
   /** Present on a step that an interrupted run left open, which any run finishes first. */
   readonly inherited?: true
@@ -113,7 +113,7 @@ export interface PlanStep {
 
 /** Machines that differ from the spec in the same way. */
 export interface Drift {
-  /** How they differ. */
+  /** How they differ, in words that follow "machines". */
   readonly reason: string
   /** Their ids. */
   readonly ids: readonly string[]

@@ -41,12 +41,12 @@ const leftRunning: Warn = ({ shape }, { holdings, victims, standIns, shortfall, 
 }
 
 /** Said only where a whole machine is spare, which a reader would otherwise take for a fault. */
-const rounding: Warn = ({ targets }, { holdings: { own }, victims, standIns, blocked }) =>
+const rounding: Warn = ({ targets }, { holdings: { own, arriving }, victims, standIns, blocked }) =>
   MARKETS.map((market) => {
     const over = unitsToward(own, market) - targets[market]
     const lightest = smallest(own, ({ toward, weight }) => (toward === market ? weight : Infinity))
     return (
-      victims.length + standIns + blocked === 0 &&
+      victims.length + arriving.length + standIns + blocked === 0 &&
       over >= lightest &&
       `The fleet has ${tidy(over)} ${market} units to spare. Less than its heaviest machine is rounding; release machines to go lower.`
     )

@@ -1,7 +1,7 @@
 // Groups that hold both markets and many weighted pools, and pick among them without regard to zones.
 // With no shape to keep, one group holds the fleet. A level shape takes a group in each zone, whose pools all weigh
 // the same: that makes its machine count exact, where mixed weights would overshoot once in every zone.
-import { EPSILON, groupBy, largest, roundDown, roundUp, smallest, sum, unique } from "../collections.ts"
+import { concatMap, EPSILON, groupBy, largest, roundDown, roundUp, smallest, sum, unique } from "../collections.ts"
 import type { GroupSettings } from "../driver/groups.ts"
 import type { Pool } from "../driver/nodes.ts"
 import { Mark } from "../marks.ts"
@@ -17,7 +17,6 @@ import {
   fallbackMark,
   type Growth,
   type GrowthInput,
-  offersAcross,
   type Order,
   orderOf,
   shortlist,
@@ -25,7 +24,7 @@ import {
   type TemplateNeed,
 } from "./growth.ts"
 import { gapToward, type Holdings, unitsToward } from "./holdings.ts"
-import { type Offer, type Supply, toPool } from "./supply.ts"
+import { bestFirst, type Offer, type Supply, toPool } from "./supply.ts"
 
 /** What a group is for. It spans the region unless it has a zone and a weight. */
 interface Slot {
@@ -44,7 +43,7 @@ function slotOf({ group }: GroupState): Slot {
 
 /** Narrows each zone to one weight: that of the fleet's groups, or else the one that covers the targets cheapest. */
 export function oneWeight(blueprint: Blueprint, holdings: Holdings, supply: Supply): Ground["narrow"] {
-  const everywhere = (market: Market): Offer[] => blueprint.zones.flatMap(({ name }) => supply.sold(name, market))
+  const everywhere = (market: Market): Offer[] => concatMap(blueprint.zones, ({ name }) => supply.sold(name, market))
   const byMarket = MARKETS.map((market) => ({ market, byWeight: groupBy(everywhere(market), ({ weight }) => weight) }))
   const costAt = (weight: number): number =>
     sum(byMarket, ({ market, byWeight }) => {
@@ -194,13 +193,13 @@ function poolsFor(input: GrowthInput, slot: Slot, current: readonly Pool[], addi
   const heaviest = isList(machines) ? Infinity : largest(MARKETS, (market) => blueprint.targets[market])
   const extra = markets.flatMap((market) => {
     // A list is the user's own choice of pools, and the group should hold them all even if some refuse today.
-    const offers = isList(machines)
-      ? zones.flatMap((zone) => supply.sold(zone, market))
-      : offersAcross(supply, zones, market)
+    const offers = isList(machines) ? zones.flatMap((zone) => supply.sold(zone, market)) : supply.across(zones, market)
     const fitting = offers.filter(
       (offer) => (slot.weight ?? offer.weight) === offer.weight && offer.weight <= heaviest && withinBreadth(offer),
     )
-    return widens ? shortlist(blueprint, fitting, isList(machines) ? most : Math.floor(most / markets.length)) : []
+    // With nothing to add, no order prices these pools, so under a limit the group gets only the best type.
+    const choice = needed.length > 0 || unbounded ? fitting : ofBestType(fitting)
+    return widens ? shortlist(blueprint, choice, isList(machines) ? most : Math.floor(most / markets.length)) : []
   })
 
   const subnetIn = new Map([...extra, ...kept, ...needed].map(({ zone, subnet }) => [zone, subnet]))
@@ -217,14 +216,19 @@ function poolsFor(input: GrowthInput, slot: Slot, current: readonly Pool[], addi
   return pools.length > 0 ? pools.sort((a, b) => rank(a) - rank(b)) : [...current]
 }
 
+function ofBestType(offers: readonly Offer[]): Offer[] {
+  const [best] = offers.toSorted(bestFirst)
+  return offers.filter(({ type }) => type === best?.type)
+}
+
 function ordersFor({ supply, needs }: GrowthInput, pools: readonly Pool[], additions: readonly Addition[]): Order[] {
-  const inGroup = new Set(pools.map(({ type, zone }) => `${type} ${zone}`))
   const zones = unique(pools.map(({ zone }) => zone))
   const sameWeight = pools.every(({ weight }) => Math.abs(weight - (pools[0]?.weight ?? 0)) <= EPSILON)
   return [...groupBy(additions, ({ offer }) => offer.market)].map(([market, added]) => {
-    const offers = zones
-      .flatMap((zone) => supply.sold(zone, market))
-      .filter(({ type, zone }) => inGroup.has(`${type} ${zone}`))
+    const offers = zones.flatMap((zone) => {
+      const types = new Set(pools.filter((pool) => pool.zone === zone).map(({ type }) => type))
+      return supply.sold(zone, market).filter(({ type }) => types.has(type))
+    })
     return orderOf(added, offers, pools.length === 1, sameWeight ? undefined : roundUp(amountAsked(needs, added)))
   })
 }

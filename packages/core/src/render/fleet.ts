@@ -1,6 +1,7 @@
-import { byText, someOf, sum } from "../collections.ts"
+import { byText, groupBy, someOf, sum } from "../collections.ts"
 import type { FleetStatus, Report } from "../api/types.ts"
 import type { Node } from "../model.ts"
+import type { PlanStep } from "../plan/types.ts"
 import { MOST_ITEMS, MOST_ROWS, refusalList, stepList, warningList, zoneBars } from "./sections.ts"
 import { amount, type FormatOptions, groupsOf, Page, plural, toned } from "./style.ts"
 
@@ -8,7 +9,7 @@ import { amount, type FormatOptions, groupsOf, Page, plural, toned } from "./sty
 export function formatReport(report: Report, options: FormatOptions = {}): string {
   const page = new Page(options)
   fleet(page, report.name, report.nodes)
-  stepList(page, "Steps", report.steps)
+  stepList(page, "Steps", withOutcomes(report))
   refusalList(page, report.refusals)
   page.list(
     "Not removed",
@@ -33,6 +34,18 @@ export function formatReport(report: Report, options: FormatOptions = {}): strin
     toned("yellow", report.blocked > 0 ? ` ${plural(report.blocked, "removal")} blocked.` : ""),
   )
   return page.toString()
+}
+
+/** Says what each short launch got. Those that got nothing show under the refusals alone. */
+function withOutcomes({ steps, attempts }: Report): PlanStep[] {
+  const answers = groupBy(attempts, ({ summary }) => summary)
+  return steps.flatMap((step) => {
+    const { obtained = 0, requested = 0 } = answers.get(step.summary)?.shift() ?? {}
+    if (obtained >= requested) return [step]
+    return obtained > 0
+      ? [{ ...step, summary: `${step.summary} (got ${amount(obtained)} of ${amount(requested)})` }]
+      : []
+  })
 }
 
 /** A fleet as the cloud has it, for a terminal. Long lists are cut. */

@@ -28,7 +28,7 @@ export function formatPlan(plan: Plan, options: FormatOptions = {}): string {
     page.item(`${rule}: ${plural(types.length, "type")} (${someOf(types)})`),
   )
   page.list("Drift", plan.drift, MOST_ITEMS, ({ reason, ids }) =>
-    page.item(`${reason}: ${plural(ids.length, "machine")} (${someOf(ids)})`),
+    page.item(`${plural(ids.length, "machine")} ${reason} (${someOf(ids)})`),
   )
   stepList(page, "Steps", plan.steps)
   warningList(page, plan.warnings)
@@ -124,7 +124,7 @@ function cost(page: Page, planned: PlannedCost | undefined): void {
   const [likely, most, ceiling] = [planned.hourlyUsd, planned.maxHourlyUsd, planned.ceilingHourlyUsd].map(usd)
   const range = most === likely ? "" : `, or up to ${most} as the cloud picks`
   page.item(`${likely} an hour${range}, at catalog prices${planned.asOf ? ` of ${planned.asOf}` : ""}`)
-  if (ceiling !== most) page.item(`Never more than ${ceiling} an hour, fallback and overshoot included`)
+  if (ceiling !== most) page.item(`Never more than ${ceiling} an hour, even if cheaper pools refuse`)
 }
 
 function verdict(plan: Plan, units: (count: number) => string): Cell[] {

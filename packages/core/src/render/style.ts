@@ -45,13 +45,10 @@ export class Page {
     this.line(toned("bold", text))
   }
 
-  /** An indented sentence, wrapped under its own start. */
+  /** An indented sentence, wrapped with a hanging indent. */
   item(text: string, mark: Cell = ""): void {
     const lead = textOf(mark) === "" ? ["  "] : ["  ", mark, " "]
-    const indent = lead.map(textOf).join("").length
-    wrap(printable(text), this.width - indent).forEach((part, index) =>
-      this.line(...(index === 0 ? lead : [" ".repeat(indent)]), part),
-    )
+    wrap(printable(text), this.width - 4).forEach((part, index) => this.line(...(index === 0 ? lead : ["    "]), part))
   }
 
   /** The first `most` items under a heading, and a count of the rest. Nothing if there are none. */
