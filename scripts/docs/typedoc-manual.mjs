@@ -18,9 +18,9 @@ export function load(app) {
 function arrange(project, app) {
   const pathOf = (page) => relative(".", project.files.getReflectionPath(page))
   const readme = readFileSync(app.options.getValue("readme"), "utf8")
-  const rows = readme.split("\n").filter((line) => line.startsWith("|"))
-  const rowOf = (page) => [...rows, pathOf(page)].findIndex((row) => row.split("|", 2).join().includes(pathOf(page)))
-  const pages = project.documents.toSorted((a, b) => rowOf(a) - rowOf(b))
+  const firstColumn = (readme.match(/^\|[^|]*/gm) ?? []).join()
+  const placeOf = (page) => (firstColumn + pathOf(page)).indexOf(pathOf(page))
+  const pages = project.documents.toSorted((a, b) => placeOf(a) - placeOf(b))
   const inFolder = (folder) => pages.filter((page) => pathOf(page).startsWith(folder))
 
   for (const page of pages) page.name = /^# (.*)/m.exec(readFileSync(pathOf(page), "utf8"))[1].replaceAll("`", "")
