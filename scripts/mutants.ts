@@ -86,7 +86,7 @@ const MUTANTS: readonly Mutant[] = [
     file: "packages/core/src/apply/fleet-goal.ts",
     right: "Number(labels[Mark.record]) >= from",
     wrong: "run.launched.has(id)",
-    subject: "an atomic rollback on aws",
+    subject: "an atomic rollback on gcp",
   },
   {
     bug: "The AWS driver lets the SDK make up the client token",
@@ -132,7 +132,7 @@ async function hunt({ file, right, wrong, subject }: Mutant, sound: Record<strin
     const seed = /^seed (\d+)/.exec(failure)?.[1]
     const anyway = failureOf((sound[proof] ??= await bundle(proof)), ...(seed ? ["--seed", seed] : flags))
     if (anyway !== undefined) throw new Error(`The same trial fails without it: ${anyway}`)
-    return `${subject === undefined ? "simulation" : "kill sweep"}, ${failure}`
+    return `${subject === undefined ? "simulation" : "kill sweep"}, ${failure.replace(/\["[^\]]{60,}\]/g, "[…]")}`
   } finally {
     await mutated.remove()
   }

@@ -78,3 +78,12 @@ it("does not report a spread group as full from a listing older than its own rem
   const report = await kit.apply(spec(6, 0, more))
   expect([report.shortfall, report.nodes.length, sim.truth.machines().length]).toEqual([0, 6, 6])
 })
+
+it("keeps busy members in a group's target, so that limits count them while listings lag", async () => {
+  const { kit, spec, sim } = inMemory({})
+  const more = { mode: "maintain", distribution: { shape: "any" }, limits: { maxNodes: 4 } } as const
+  const busy = (await kit.apply(spec(0, 4, more))).nodes.slice(0, 3).map(({ id }) => id)
+  const report = await kit.apply(spec(3, 0, more), { drain: ({ id }) => !busy.includes(id) })
+  expect([report.shortfall, report.nodes.length]).toEqual([2, 4])
+  expect(sim.truth.groups().map(({ size }) => size)).toEqual([4])
+})

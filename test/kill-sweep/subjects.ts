@@ -5,9 +5,9 @@ import type { Cloud, Scenario } from "@fleetkit/testing"
 
 const SPECS = new URL("../../specs/", import.meta.url)
 const CLOUDS = ["aws", "gcp"] as const
-const POOLS: Record<Cloud, { type: string; zones: [string, string] }> = {
-  aws: { type: "m5.xlarge", zones: ["us-east-1a", "us-east-1b"] },
-  gcp: { type: "n2-standard-4", zones: ["us-central1-a", "us-central1-b"] },
+const POOLS: Record<Cloud, { type: string; twin: string; zones: [string, string] }> = {
+  aws: { type: "m5.xlarge", twin: "m6i.xlarge", zones: ["us-east-1a", "us-east-1b"] },
+  gcp: { type: "n2-standard-4", twin: "n2d-standard-4", zones: ["us-central1-a", "us-central1-b"] },
 }
 
 /** One thing to ask for: the fleet at a size, or its destruction. */
@@ -86,7 +86,9 @@ function smallSpec(cloud: Cloud, more: Partial<FleetSpec>): FleetSpec {
 /** Its on-demand half starts and its spot half does not, so it rolls back: first in every zone, then in all but one. */
 function atomicSubject(cloud: Cloud): Subject {
   const capacity = { total: 4, onDemand: 2, spot: 2 }
-  const spec = smallSpec(cloud, { capacity, atomic: true, placement: { strategy: "cluster" } })
+  // A second type adds a round of launches between the first and the rollback.
+  const machines = [POOLS[cloud].type, POOLS[cloud].twin]
+  const spec = smallSpec(cloud, { capacity, machines, atomic: true, placement: { strategy: "cluster" } })
   const dry = POOLS[cloud].zones.map((zone) => ({ zone, market: "spot", count: 1 }) as const)
   return {
     name: `an atomic rollback on ${cloud}`,

@@ -146,7 +146,9 @@ function mainTarget(input: GrowthInput, state: GroupState | undefined, market: M
     sum(holdings.unfilled, (gap) => (gap.group !== state?.group && gapToward(gap) === market ? gap.units : 0)) +
     unitsOf(additions.filter((addition) => addition.toward === market && isFallback(addition)))
   const wanted = Math.max(0, roundUp(blueprint.targets[market] - elsewhere))
-  if (wanted < current) return state?.settling ? current : wanted
+  // Only the target tells of members that a listing has yet to show, so it goes on counting those that must stay.
+  const holdsPinned = state?.members.some((member) => member.market === market && input.situation.pinned.has(member.id))
+  if (wanted < current) return state?.settling || holdsPinned ? current : wanted
   return rationed ? Math.min(wanted, Math.max(current, roundDown(committed(state, market) + unitsOf(ours)))) : wanted
 }
 
