@@ -8,6 +8,7 @@ const starters = ["", ...readdirSync("examples")].map((name) => join("examples",
 export default {
   name: "Fleetkit",
   entryPoints: Object.values(exports).flatMap((target) => target["fleetkit-source"] ?? []),
+  tsconfig: "tsconfig.source.json",
   readme: "README.md",
   projectDocuments: ["docs/*.md", ...starters],
   plugin: ["./scripts/docs/typedoc-manual.mjs"],
