@@ -15,7 +15,9 @@ const WEB = { namePrefix: "web-" }
 const drain = (): boolean => true
 
 type Cloud = "aws" | "gcp" | "memory"
-type Seed = Partial<NodeGroupSeed> & { size: number }
+interface Seed extends Partial<NodeGroupSeed> {
+  size: number
+}
 
 /** An account with the groups web-a, web-b and so on, in three zones in turn. */
 function account(cloud: Cloud, seeds: (number | Seed)[], scenario: Scenario = {}) {
