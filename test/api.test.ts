@@ -45,7 +45,7 @@ describe("the Effect API", () => {
   test("an apply that is interrupted after a launch is finished by the next, with no second launch", async () => {
     const { run, sim, kit } = open()
     const launched = new Promise<void>((resolve) => {
-      sim.onCall({ after: ({ action }) => void (action === "nodes.launch" && resolve()) })
+      sim.onCall({ after: ({ action }) => (action === "nodes.launch" ? resolve() : undefined) })
     })
     await run(
       Effect.gen(function* () {

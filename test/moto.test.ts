@@ -49,7 +49,7 @@ async function recordingProxy(): Promise<{ endpoint: string; actions: string[] }
     })
   })
   await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve))
-  onTestFinished(() => void server.close().closeAllConnections())
+  onTestFinished(() => server.close().closeAllConnections())
   return { endpoint: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, actions }
 }
 

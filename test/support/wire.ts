@@ -17,7 +17,7 @@ export const FAKE_CREDENTIALS = { accessKeyId: "fake", secretAccessKey: "fake" }
 export interface Wire {
   readonly endpoint: string
   readonly port: number
-  ec2(region?: string): EC2Client
+  readonly ec2: (region?: string) => EC2Client
   autoScaling(region?: string): AutoScalingClient
   pricing(): PricingClient
 }

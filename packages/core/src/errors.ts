@@ -61,9 +61,9 @@ export interface ErrorDetails {
  */
 export class FleetkitError extends Error {
   /** Always `"FleetkitError"`. */
-  override readonly name: "FleetkitError" = "FleetkitError"
+  override readonly name = "FleetkitError" as const
   /** Lets `Effect.catchTag("FleetkitError", …)` pick this error out from a program's own. */
-  readonly _tag: "FleetkitError" = "FleetkitError"
+  readonly _tag = "FleetkitError" as const
   /** What went wrong. */
   readonly tag: ErrorTag
   /** The cloud's own error code. */

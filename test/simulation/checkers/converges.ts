@@ -9,7 +9,7 @@ export const converges = (): Checker => ({
     if (run.request.kind !== "apply" || run.expect === undefined) return
     const { spec } = run.request
     const report = reportOf(run)
-    must(report !== undefined, () => `the apply ended with ${String(run.outcome)}`)
+    must(report !== undefined, () => `the apply ended with ${String(run.outcome as Error | "killed")}`)
     must(report.shortfall === 0, () => `short by ${report.shortfall}: ${JSON.stringify(report.refusals)}`)
     for (const role of ["on-demand", "spot"] satisfies Market[]) {
       const units = unitsOf(

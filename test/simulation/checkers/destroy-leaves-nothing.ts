@@ -6,7 +6,10 @@ export const destroyLeavesNothing = (): Checker => ({
   finished(run, { simulator, fleet }) {
     if (run.request.kind !== "destroy") return
     const report = reportOf(run)
-    must(report !== undefined || run.expect === undefined, () => `the destroy ended with ${String(run.outcome)}`)
+    must(
+      report !== undefined || run.expect === undefined,
+      () => `the destroy ended with ${String(run.outcome as Error | "killed")}`,
+    )
     if (!report || run.raced || (report.kept.length > 0 && run.expect === undefined)) return
     const others = simulator.truth.leftovers().filter((each) => each.resource !== "machine" && isOurs(each))
     const left = [...fleet, ...others].map(({ id }) => id)
