@@ -82,7 +82,7 @@ describe("on EC2", () => {
 
     const plan = await kit.plan(latest(4))
     expect(plan.drift).toEqual([
-      { reason: "with an older template or labels", ids: expect.arrayContaining(ids(first.nodes)) },
+      { reason: "with an older template, labels or network", ids: expect.arrayContaining(ids(first.nodes)) },
     ])
     expect(plan.machines.reduce((kept, row) => kept + row.kept, 0)).toBe(3)
     await kit.apply(plan)

@@ -38,6 +38,7 @@ for (const cloud of CLOUDS) {
   }
   const kit = clientFor(cloud, server.endpoint, { clock, journal })
   save(`${cloud}-plan.json`, await kit.plan(spec))
+  save(`${cloud}-scale-plan.json`, await kit.nodeGroups.plan({ namePrefix: "web", total: 2 }))
 
   await kit.apply(spec)
   await kit.acquire({ ...spec, capacity: { total: 1 } }, "job 1")

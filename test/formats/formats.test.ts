@@ -41,6 +41,11 @@ describe.each(["v1"])("what %s stored", (version) => {
       expect(await kit.apply(load("plan"))).toMatchObject({ shortfall: 0, nodes: { length: 3 } })
     })
 
+    test("a saved plan for node groups applies", async () => {
+      const { kit, load } = open()
+      expect(await kit.nodeGroups.scale(load("scale-plan"))).toMatchObject({ groups: [{ size: 2, running: 2 }] })
+    })
+
     test.each(records.map((_, index) => index))("journal record %i is found, and says what it said", async (index) => {
       const { kit, record } = await openWithRecord(index)
       expect(await kit.status(record.status.name)).toMatchObject(record.status)

@@ -11,7 +11,13 @@ process.env.METADATA_SERVER_DETECTION = "none"
 export const CLOUDS = ["aws", "gcp"] as const
 
 /** One spot machine too few, so that a fallback machine is among those marked. */
-export const SCENARIO: Scenario = { stock: [{ market: "spot", count: 1 }] }
+export const SCENARIO: Scenario = {
+  stock: [{ market: "spot", count: 1 }],
+  nodeGroups: [
+    { name: "web-a", zone: "us-east-1a", type: "m5.xlarge", size: 0, max: 5 },
+    { name: "web-a", zone: "us-central1-a", type: "n2-standard-4", size: 0, max: 5 },
+  ],
+}
 
 export interface Captured {
   /** The requests that made the marked resources, as they were sent. */

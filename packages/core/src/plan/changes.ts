@@ -103,6 +103,8 @@ export function driftFinder({
     if (!zoneNames.has(zone)) return "in a zone that the spec no longer uses"
     if (!types.has(type)) return "of a type that the spec no longer allows"
     if (placed && !placement) return "in a placement group that the spec no longer names"
-    return labels[Mark.revision] === recipe.labels[Mark.revision] ? undefined : "with an older template or labels"
+    return labels[Mark.revision] === recipe.labels[Mark.revision]
+      ? undefined
+      : "with an older template, labels or network"
   }
 }
