@@ -1,15 +1,20 @@
 // Narrow cases on the edge of a promise, each too rare for the seeds of `npm test` to be relied on.
-import { createFleetkit, type FleetSpec } from "@fleetkit/core"
+import { createFleetkit, type FleetSpec, memoryJournal } from "@fleetkit/core"
 import { createSimulator, memoryDriver, type Scenario, type ScriptedFault, virtualClock } from "@fleetkit/testing"
+import * as Effect from "effect/Effect"
 import { expect, it } from "vitest"
+import { mortalDriver } from "./simulation/client.ts"
 import { tally, useAccounts } from "./support/account.ts"
+import { Mortal } from "./support/mortal.ts"
 
 const open = useAccounts()
 
 function inMemory(scenario: Scenario, style: "weighted" | "counted" = "weighted") {
   const clock = virtualClock()
   const sim = createSimulator({ clock, scenario })
-  const kit = createFleetkit({ driver: memoryDriver(sim, { style }), owner: "team", clock, seed: 1 })
+  const driver = memoryDriver(sim, { style })
+  const options = { driver, owner: "team", clock, journal: memoryJournal() }
+  const kit = createFleetkit(options)
   const machines = [style === "weighted" ? "m5.xlarge" : "n2-standard-4"]
   const spec = (onDemand: number, spot: number, more: Partial<FleetSpec> = {}): FleetSpec => ({
     name: "work",
@@ -17,7 +22,7 @@ function inMemory(scenario: Scenario, style: "weighted" | "counted" = "weighted"
     machines,
     ...more,
   })
-  return { clock, sim, kit, spec }
+  return { clock, sim, kit, spec, driver, options }
 }
 
 it.each([
@@ -86,4 +91,26 @@ it("keeps busy members in a group's target, so that limits count them while list
   const report = await kit.apply(spec(3, 0, more), { drain: ({ id }) => !busy.includes(id) })
   expect([report.shortfall, report.nodes.length]).toEqual([2, 4])
   expect(sim.truth.groups().map(({ size }) => size)).toEqual([4])
+})
+
+it("waits for its own slow machines to leave a full spread group, and then launches", async () => {
+  const { kit, spec, sim } = inMemory({ readLagSeconds: 30, stopSeconds: 25 })
+  const more = { placement: { strategy: "spread" }, distribution: { shape: "any-single-zone" } } as const
+  await kit.apply(spec(0, 7, more))
+  expect((await kit.apply(spec(7, 0, more))).shortfall).toBe(0)
+  expect(tally(sim.truth.machines(), "market")).toEqual({ "on-demand": 7 })
+})
+
+it("does not finish a dead run's removal of a member that it cannot see, and so cannot drain", async () => {
+  const { kit, spec, sim, clock, driver, options } = inMemory({ readLagSeconds: 30 }, "counted")
+  await kit.apply(spec(3, 0, { mode: "maintain" }))
+  const life = new Mortal((point) => point === "before groups.removeMembers")
+  const doomed = createFleetkit({ ...options, driver: mortalDriver(driver, life, false), clock: life.clock(clock) })
+  expect(await Promise.race([doomed.apply(spec(1, 0, { mode: "maintain" })), life.died])).toBe("killed")
+
+  let listings = 0
+  const list: typeof driver.nodes.list = (marks) => (listings++ === 0 ? Effect.succeed([]) : driver.nodes.list(marks))
+  const next = createFleetkit({ ...options, driver: { ...driver, nodes: { ...driver.nodes, list } } })
+  const report = await next.apply(spec(1, 0, { mode: "maintain" }), { drain: () => false })
+  expect([report.removed, sim.truth.machines().length]).toEqual([[], 3])
 })

@@ -12,6 +12,8 @@ import { newAccount } from "./weather.ts"
 
 // A stalled request lands before its caller's own 30 s deadline, as the journal assumes.
 const LONGEST_STALL_MS = 25_000
+// Waiting out a dead run's steps, a new template and new members, one after another, can pass the default timeout.
+const HEALED_TIMEOUT_SECONDS = 900
 const LONGEST_RUN_MS = 3_600_000
 
 export interface RunSettings {
@@ -96,9 +98,10 @@ export class Stage {
       if (!won) this.reached.add("a journal write lost a race")
       if (this.#verbose) this.note(`    journal.put ${won ? text : "lost"}`)
     })
+    const options = { drain: this.#drain, ...(expect && { timeoutSeconds: HEALED_TIMEOUT_SECONDS }) }
     const watchdog = new AbortController()
     const outcome = await Promise.race([
-      send(this.client(OWNER, life, journal), request, { drain: this.#drain }).catch((error: Error) => error),
+      send(this.client(OWNER, life, journal), request, options).catch((error: Error) => error),
       life.died,
       this.clock.sleep(LONGEST_RUN_MS, watchdog.signal).then(() => new Error("The run did not end within an hour.")),
     ])

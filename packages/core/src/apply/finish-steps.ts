@@ -17,12 +17,15 @@ import type { Run } from "./run.ts"
 
 const STEP_CONCURRENCY = 32
 
-/** Asks the drain hook about each live machine, and returns those that must stay. */
+/** Asks the drain hook about each live machine, and returns those that must stay, or that it could not ask about. */
 export function drainAll(run: Run, machines: readonly MachineRef[]): Effect.Effect<Set<string>> {
   const { drain, drainTimeoutSeconds } = run.options
   const busy = new Set<string>()
   if (!drain || machines.length === 0) return Effect.succeed(busy)
   const asked = new Set(machines.map(({ id }) => id))
+  // A listing that has gone backwards can lack a group's member that an earlier run saw.
+  const listed = new Set(run.tracker.view.machines.map(({ id }) => id))
+  for (const id of asked) if (!listed.has(id)) busy.add(id)
   return Effect.forEach(
     run.tracker.view.machines.filter((machine) => asked.has(machine.id) && isLive(machine)),
     (machine) =>

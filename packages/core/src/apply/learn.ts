@@ -32,6 +32,10 @@ export function learnFromLaunch(run: Run, step: LaunchStep, { machines, refusals
 
   const { reservation } = request.recipe
   if (reservation) run.reserved.set(reservation.id, (run.reserved.get(reservation.id) ?? 0) + machines.length)
+  const isMakingRoom = (): boolean =>
+    run.tracker.view.machines.some(({ state, placement }) => placement && state === "terminating")
+  if (isShort && real.some(({ kind }) => kind === "limit") && isMakingRoom())
+    return void (run.crowdedAt = run.tracker.listedAt)
   const [cause] = real
   const ruledOut =
     cause && isShort && !throttled ? [...(reservation ? [] : real), ...everyPool(step, cause, real)] : real

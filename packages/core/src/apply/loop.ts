@@ -51,8 +51,10 @@ export const converge: (run: Run, goal: Goal) => CloudEffect<string | undefined>
 
       yield* reviewInUse(run, goal.thorough, now)
       const { decision, steps } = yield* decideAndDrain(run, goal)
-      // A deletion that was just refused as in use is sent again only after a fresh look.
-      const isBlocked = steps.some((step) => run.inUse.get(targetOf(step) ?? "")?.listedAt === tracker.listedAt)
+      // What was just refused because machines are still shutting down is sent again only after a fresh look.
+      const refusedOn = (step: Step): number | undefined =>
+        step.kind === "launch" ? run.crowdedAt : run.inUse.get(targetOf(step) ?? "")?.listedAt
+      const isBlocked = steps.some((step) => refusedOn(step) === tracker.listedAt)
       const waiting = isBlocked ? "machines to finish shutting down" : decision.waiting
 
       if (steps.length > 0 && !isBlocked) {

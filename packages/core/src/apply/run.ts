@@ -43,6 +43,8 @@ export class Run {
   /** Set when time is up or a step has failed. From then on, only a rollback may be planned. */
   stopping = false
   failure: FleetkitError | undefined
+  /** The listing on which a launch last found its placement group full of machines that are shutting down. */
+  crowdedAt: number | undefined
 
   /** The tokens of the steps that this run wrote down. */
   readonly own: Set<string> = new Set()
