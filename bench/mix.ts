@@ -97,7 +97,7 @@ async function againstSmallTargets(types: readonly MachineType[]): Promise<Row[]
       for (const offerings of markets) for (const step of steps) cheapestMix(offerings, Math.round(target * step))
     }
     const sizes = [near(10 ** power), near(small)] as const
-    const ms = await timeInTurn(sizes, { rounds: 12 })
+    const ms = await timeInTurn(...sizes, { rounds: 11 })
     const bytes = [await allocatedBytes(sizes[0]), await allocatedBytes(sizes[1])]
     const compare = (figure: string, totals: readonly number[]): Comparison => {
       const [ours, peer] = totals.map((total) => total / markets.length / steps.length) as [number, number]
@@ -108,7 +108,10 @@ async function againstSmallTargets(types: readonly MachineType[]): Promise<Row[]
         peerName: `at ${count(small)}`,
       }
     }
-    rows.push(atMost(compare("time", ms), times), atMost({ ...compare("memory", bytes), format: formatBytes }, times))
+    rows.push(
+      atMost(compare("time", [ms.ours, ms.peer]), times),
+      atMost({ ...compare("memory", bytes), format: formatBytes }, times),
+    )
   }
   return rows
 }

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict"
+import { createHash } from "node:crypto"
 import { createFleetkit, type Driver, type Fleetkit, type FleetSpec, type Plan } from "@fleetkit/core"
 import type { Machine } from "@fleetkit/core/driver"
 import * as Effect from "effect/Effect"
@@ -51,9 +52,13 @@ async function fromRequirements(account: Account): Promise<Row[]> {
     const plan = await kit.plan(spec)
     assert.deepEqual(plan, await createFleetkit({ driver: account.driver(), owner: OWNER }).plan(spec))
     assert.ok(plan.markets.every(({ planned, target }) => planned >= target))
-    const [ours, peer] = await timeInTurn([() => kit.plan(spec), () => JSON.parse(text)], { rounds: 15, runs: 10 })
+    const ms = await timeInTurn(
+      () => kit.plan(spec),
+      () => JSON.parse(text),
+      { rounds: 15, runs: 10 },
+    )
     const work = `plan: requirements over ${formatCount(machineTypes.length)} types, ${name}`
-    rows.push(atMost({ work, ours: ours!, peer: peer!, peerName: "JSON.parse" }, 5))
+    rows.push(atMost({ work, ...ms, peerName: "JSON.parse" }, 5))
   }
   return rows
 }
@@ -81,9 +86,11 @@ async function largeFleets(account: Account): Promise<Row[]> {
   const driver = account.driver()
   await createFleetkit({ driver, owner: OWNER }).apply(sized(SAMPLE))
   const sample = JSON.stringify(await Effect.runPromise(driver.nodes.list({ "fleetkit-owner": OWNER })))
+  let made = 0
+  const newId = (): string => ["i-0", createHash("sha256").update(String(made++)).digest("hex").slice(0, 16)].join("")
   const fleetOf = (size: number): Machine[] =>
-    Array.from({ length: size / SAMPLE }, (_, copy) =>
-      (JSON.parse(sample) as Machine[]).map((machine) => ({ ...machine, id: [machine.id, copy].join("-") })),
+    Array.from({ length: size / SAMPLE }, () =>
+      (JSON.parse(sample) as Machine[]).map((machine) => ({ ...machine, id: newId() })),
     ).flat()
 
   const rows: Row[] = []
@@ -103,11 +110,11 @@ async function largeFleets(account: Account): Promise<Row[]> {
     const tenSmall = async (): Promise<void> => {
       for (let run = 0; run < 10; run++) await small()
     }
-    const [largeMs, tenSmallMs] = await timeInTurn([large, tenSmall], { rounds: 7 })
+    const ms = await timeInTurn(large, tenSmall, { rounds: 9 })
     const bytes = { ours: await allocatedBytes(large), peer: await allocatedBytes(small), format: formatBytes }
     const [work, peerName] = [`plan: 100,000 machines, ${name}`, "at 10,000"]
     rows.push(
-      atMost({ work: `${work}, time`, ours: largeMs!, peer: tenSmallMs! / 10, peerName }, 15),
+      atMost({ work: `${work}, time`, ours: ms.ours, peer: ms.peer / 10, peerName }, 15),
       atMost({ work: `${work}, memory`, ...bytes, peerName }, 15),
     )
   }

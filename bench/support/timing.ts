@@ -53,20 +53,20 @@ export function time<A>(work: () => A, { samples = 5, batchMs = 10, warmUpMs = 5
 }
 
 /**
- * The CPU time of one run of each piece of work, in its best batch of `runs`. The pieces take turns, so that all meet
- * the same load on the machine.
+ * The CPU time of one run of each side. They take turns in batches of `runs`, so that both meet the same load on the
+ * machine, and the round with the median ratio counts. Two more rounds go first, to warm up.
  */
 export async function timeInTurn(
-  works: readonly (() => unknown)[],
+  ours: () => unknown,
+  peer: () => unknown,
   { rounds, runs = 1 }: { readonly rounds: number; readonly runs?: number },
-): Promise<number[]> {
-  const best = works.map(() => Infinity)
-  for (let round = 0; round < rounds; round++) {
-    for (const [index, work] of works.entries()) {
-      const start = cpuNow()
-      for (let run = 0; run < runs; run++) await work()
-      best[index] = Math.min(best[index]!, (cpuNow() - start) / runs)
-    }
+): Promise<{ readonly ours: number; readonly peer: number }> {
+  const batch = async (work: () => unknown): Promise<number> => {
+    const start = cpuNow()
+    for (let run = 0; run < runs; run++) await work()
+    return (cpuNow() - start) / runs
   }
-  return best
+  const pairs = []
+  while (pairs.length < rounds + 2) pairs.push({ ours: await batch(ours), peer: await batch(peer) })
+  return pairs.slice(2).sort((a, b) => a.ours / a.peer - b.ours / b.peer)[rounds >> 1]!
 }

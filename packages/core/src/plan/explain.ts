@@ -7,7 +7,7 @@ import type { Blueprint } from "./blueprint.ts"
 import { isList } from "./candidates.ts"
 import { plannedCost } from "./cost.ts"
 import type { Draft } from "./draft.ts"
-import { gapToward, unitsToward, weighBySpec, without } from "./holdings.ts"
+import { gapToward, isAmong, unitsToward, weighBySpec, without } from "./holdings.ts"
 import { showStep, type Step, victimsOf } from "./steps.ts"
 import type { Drift, Plan, PlannedMachines, PlannedMarket, PlanStep } from "./types.ts"
 import { draftWarnings } from "./warnings.ts"
@@ -120,11 +120,11 @@ function plannedMachines({ holdings, grown, victims }: Draft): PlannedMachines[]
     return row
   }
 
-  const leaving = new Set(victims)
+  const isLeaving = isAmong(victims)
   for (const held of [...holdings.own, ...holdings.outdated]) {
     const { machine, weight, toward, price } = held
     rowFor(machine, weight, toward !== machine.market, machine.reservation, price)[
-      leaving.has(held) ? "removed" : "kept"
+      isLeaving(held) ? "removed" : "kept"
     ]++
   }
   for (const { additions, exact } of grown.orders)

@@ -1,4 +1,4 @@
-import { sum } from "../collections.ts"
+import { largest, sum } from "../collections.ts"
 import type { Machine } from "../driver/nodes.ts"
 import { Mark } from "../marks.ts"
 import type { Labels, Market } from "../model.ts"
@@ -13,6 +13,8 @@ import type { Situation } from "./situation.ts"
 /** A live machine, as the spec sees it. */
 export interface Held {
   readonly machine: Machine
+  /** Its place among the fleet's live machines. */
+  readonly index: number
   readonly weight: number
   /** The target that it counts toward. */
   readonly toward: Market
@@ -46,10 +48,17 @@ export const gapToward = ({ group, market }: Unfilled): Market => towardOf(group
 export const unitsToward = (held: readonly Held[], market: Market): number =>
   sum(held, ({ toward, weight }) => (toward === market ? weight : 0))
 
+/** Tests for members of `some`, which are of the same holdings. At 100,000 machines a Set is several times slower. */
+export function isAmong(some: readonly Held[]): (held: Held) => boolean {
+  const flags = new Uint8Array(largest(some, ({ index }) => index + 1))
+  for (const { index } of some) flags[index] = 1
+  return ({ index }) => flags[index] === 1
+}
+
 export function without(held: readonly Held[], removed: readonly Held[]): readonly Held[] {
   if (held.length === 0 || removed.length === 0) return held
-  const gone = new Set(removed)
-  return held.filter((each) => !gone.has(each))
+  const isRemoved = isAmong(removed)
+  return held.filter((each) => !isRemoved(each))
 }
 
 /** The spec weighs the machines of its own key. Others, and types that it no longer lists, keep their weight at launch. */
@@ -91,7 +100,15 @@ export function holdingsOf(blueprint: Blueprint, { view, key, allowReplace }: Si
     if (!isLive(machine)) continue
     const price = isWorking(machine) && machine.reservation === undefined ? blueprint.prices.of(machine) : 0
     const weight = weigh(machine)
-    const held = { machine, weight, toward: towardOf(machine.labels, machine.market), price, drift: driftOf(machine) }
+    const index = own.length + outdated.length + others.length
+    const held = {
+      machine,
+      index,
+      weight,
+      toward: towardOf(machine.labels, machine.market),
+      price,
+      drift: driftOf(machine),
+    }
     if (machine.labels[Mark.key] !== key) others.push(held)
     else if (machine.group !== undefined && outdatedIds.has(machine.group)) outdated.push(held)
     else if (!isWorking(machine)) others.push(held)

@@ -1,5 +1,5 @@
 // When machines that the spec no longer wants may go: not before the capacity that takes their place is there.
-import { EPSILON, sum } from "../collections.ts"
+import { concatMap, EPSILON, sum } from "../collections.ts"
 import { type Market, MARKETS } from "../model.ts"
 import { unitsOf } from "./allocate.ts"
 import type { Blueprint } from "./blueprint.ts"
@@ -22,7 +22,7 @@ export interface Standing {
 /** Where a limit leaves no room for old and new together, the fleet gives up this share of its machines at a time. */
 const SHARE_AT_A_TIME = 1 / 4
 
-export const victimsIn = (surpluses: readonly Surplus[]): Held[] => surpluses.flatMap(({ victims }) => victims)
+export const victimsIn = (surpluses: readonly Surplus[]): Held[] => concatMap(surpluses, ({ victims }) => victims)
 
 /** Each market's surplus, less what stands in for the units that the other one `lacks`. An acquire only ever adds. */
 export function surplusesOf(standing: Standing, lacks: (market: Market) => number = () => 0): Surplus[] {

@@ -18,6 +18,18 @@ export interface ShrinkInput {
 /** Machines are kept in this order, until the target is met. */
 type Turn = "pinned" | "ordinary" | "misplaced" | "chosen"
 
+interface Row {
+  readonly id: string
+  readonly zone: string
+  readonly weight: number
+  readonly price: number
+  readonly rank: number
+  readonly turn: Turn
+  stays: boolean
+}
+
+const byKind = (a: Row, b: Row): number => a.price - b.price || a.weight - b.weight || a.rank - b.rank
+
 const unitsIn = (held: readonly Pick<Held, "weight">[]): number => sum(held, ({ weight }) => weight)
 
 /**
@@ -49,8 +61,7 @@ export function pickVictims({ blueprint, held, target, zones, pinned, goFirst }:
     if (goFirst.has(each.machine.id)) return "chosen"
     return isMisplaced(each) ? "misplaced" : "ordinary"
   }
-  // Flat rows, because sorting 100,000 machines through their pointers is mostly waiting for memory.
-  const rows = held.map((each) => {
+  const rows = held.map((each): Row => {
     const { machine, weight, price = 0 } = each
     const turn = turnOf(each)
     const zone = level ? machine.zone : ""
@@ -66,14 +77,42 @@ export function pickVictims({ blueprint, held, target, zones, pinned, goFirst }:
     if (missing <= EPSILON) break
     const keptByZone = groupBy(kept, ({ zone }) => zone)
     const lots = [...groupBy(pool, ({ zone }) => zone)].sort(([a], [b]) => byText(a, b))
-    if (turn !== "chosen") for (const [, lot] of lots) lot.sort((a, b) => a.price - b.price || byText(a.id, b.id))
+    if (turn !== "chosen") for (const [, lot] of lots) lot.sort(byKind)
     const stays = keepEvenly(
       lots.map(([zone, machines]) => ({ held: unitsIn(keptByZone.get(zone) ?? []), machines })),
       missing,
     )
     lots.forEach(([, machines], lot) => machines.forEach((row, index) => (row.stays = !!stays[lot]?.[index])))
+    if (turn !== "chosen") for (const [, lot] of lots) keepLowestIds(lot)
   }
   return held.filter((_, index) => !rows[index]?.stays)
+}
+
+/**
+ * Among machines of one kind, the lowest ids stay, so that the order of a listing decides nothing. The lot is sorted by
+ * kind. Sorting it by id as well would be most of a large shrink's time.
+ */
+function keepLowestIds(lot: readonly Row[]): void {
+  let start = 0
+  lot.forEach((row, index) => {
+    const next = lot[index + 1]
+    if (next && byKind(row, next) === 0) return
+    const alike = lot.slice(start, (start = index + 1))
+    const ids = alike.map(({ id }) => id)
+    const firstToGo = nthLowest(ids, alike.filter(({ stays }) => stays).length)
+    for (const each of alike) each.stays = firstToGo === undefined || each.id < firstToGo
+  })
+}
+
+/** Quickselect over distinct texts, counting from 0. */
+function nthLowest(texts: readonly string[], n: number): string | undefined {
+  // The golden section, so that no regular order makes every pivot a poor one.
+  const pivot = texts[Math.floor(texts.length * 0.618)]
+  if (pivot === undefined || n >= texts.length) return undefined
+  const below = texts.filter((text) => text < pivot)
+  if (n <= below.length) return nthLowest(below, n) ?? pivot
+  const above = texts.filter((text) => text > pivot)
+  return nthLowest(above, n - below.length - 1)
 }
 
 /** Lower ranks are kept first. */
