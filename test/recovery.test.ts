@@ -114,3 +114,9 @@ it("does not finish a dead run's removal of a member that it cannot see, and so 
   const report = await next.apply(spec(1, 0, { mode: "maintain" }), { drain: () => false })
   expect([report.removed, sim.truth.machines().length]).toEqual([[], 3])
 })
+
+it("polls less and less often, though listings that go backwards change what it waits for", async () => {
+  const { kit, spec, sim } = inMemory({ readLagSeconds: 60, readLagMode: "random" })
+  expect((await kit.apply(spec(60, 0, { mode: "maintain" }))).shortfall).toBe(0)
+  expect(sim.calls.filter(({ action }) => action === "groups.list").length).toBeLessThan(25)
+})

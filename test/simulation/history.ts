@@ -214,8 +214,9 @@ class History {
     stage.ledger.busy.clear()
     stage.simulator.update({ faults: {}, stock: [], quotas: [], outages: [] })
     stage.note("healed")
-    // A preemption is noticed up to one read lag late.
-    if (stage.ledger.scarce || stage.ledger.lost.length > 0) await stage.clock.sleep(130_000)
+    // A preemption is noticed up to one read lag late, and so is the end of a member that could not be drained again.
+    const { scarce, lost, endedUnlisted } = stage.ledger
+    if (scarce || lost.length > 0 || endedUnlisted) await stage.clock.sleep(130_000)
 
     const apply = { kind: "apply", spec: feasible(this.#spec, [...this.#jobs.values()]) } as const
     await judged(apply, "success")

@@ -3,6 +3,8 @@ import type { SimulatedMachine, Simulator, VirtualClock } from "@fleetkit/testin
 import { HEAVIEST, type SmallRegion } from "./region.ts"
 import { NAME, OWNER } from "./specs.ts"
 
+const LONGEST_LAG_MS = 90_000
+
 /** What a caller asked for. */
 export type Request =
   | { readonly kind: "apply"; readonly spec: FleetSpec; readonly plan?: Plan }
@@ -81,6 +83,8 @@ export class Ledger {
   fleet: SimulatedMachine[] = []
   /** Whether pools have been capped or down at any time so far. */
   scarce = false
+  /** Whether a run that died or raced has ended a group's member so young that listings may not have shown it. */
+  endedUnlisted = false
   violation: Error | undefined
   readonly #checkers: readonly Checker[]
   #unfinished = false
@@ -148,12 +152,16 @@ export class Ledger {
     this.#check((checker) => checker.finished?.(run, this))
 
     const report = reportOf(run)
+    const isYoungMember = ({ group, createdAt }: Machine): boolean =>
+      group !== undefined && run.startedAt - createdAt <= LONGEST_LAG_MS
+    this.endedUnlisted ||= (!report || run.raced) && run.removed.some(isYoungMember)
     this.#unfinished = !report || run.raced
     for (const { id } of run.request.kind === "apply" || run.request.kind === "acquire" ? (report?.nodes ?? []) : [])
       if (!run.raced) this.handedOver.add(id)
     if (!report || run.raced) return
     // Any run finishes the open steps of those before it. Only a whole apply or destroy overrides a group's targets.
-    const overrides = report.kept.length === 0 && (run.request.kind === "apply" || run.request.kind === "destroy")
+    const isWhole = report.kept.length === 0 && !report.warnings.some((warning) => warning.includes("will stay"))
+    const overrides = isWhole && (run.request.kind === "apply" || run.request.kind === "destroy")
     const applies = overrides ? [run.request] : this.standing
     this.standing = applies.filter(({ kind }) => kind === "apply")
   }

@@ -78,17 +78,20 @@ const ANOTHER_WRITER = "another run that is changing this fleet"
 
 type Pause = (reason: string, mustBeInTime: boolean) => CloudEffect<void>
 
-/** Pauses, for longer while the reason stays the same, and then reads the record and the cloud again. */
+/** Pauses, for longer while the run gets nothing done, and then reads the record and the cloud again. */
 function makePause(run: Run): Pause {
   let last = ""
   let delayMs = 0
+  let stepsDone = -1
   return Effect.fnUntraced(function* (reason, mustBeInTime) {
     const now = yield* Clock.currentTimeMillis
     if (mustBeInTime && now >= run.deadline && reason === last)
       return yield* Effect.fail(
         run.failure ?? new FleetkitError("Timeout", `Time ran out waiting for ${reason}. Run again to go on.`),
       )
-    delayMs = reason === last ? Math.min(delayMs * 2, 5000) : 100
+    // A new reason is no sign of progress: listings that go backwards change it on every look.
+    delayMs = run.steps.length === stepsDone ? Math.min(delayMs * 2, 5000) : 100
+    stepsDone = run.steps.length
     if (reason !== last) run.emit({ kind: "waiting", reason })
     last = reason
     yield* Effect.sleep(delayMs * (yield* Random.nextBetween(0.8, 1.2)))
