@@ -77,6 +77,8 @@ export class Ledger {
   readonly busy: Set<string> = new Set()
   /** The machines that a report has named, so that a caller may be using them. */
   readonly handedOver: Set<string> = new Set()
+  /** The machines that an acquire has returned. An apply's report also lists those of a key that is unfinished. */
+  readonly acquired: Set<string> = new Set()
   /** The machines that the cloud took back, with the time. */
   readonly lost: { readonly machine: SimulatedMachine; readonly at: number }[] = []
   /** The fleet's live machines. */
@@ -159,6 +161,7 @@ export class Ledger {
     for (const { id } of run.request.kind === "apply" || run.request.kind === "acquire" ? (report?.nodes ?? []) : [])
       if (!run.raced) this.handedOver.add(id)
     if (!report || run.raced) return
+    if (run.request.kind === "acquire") for (const { id } of report.nodes) this.acquired.add(id)
     // Any run finishes the open steps of those before it. Only a whole apply or destroy overrides a group's targets.
     const isWhole = report.kept.length === 0 && !report.warnings.some((warning) => warning.includes("will stay"))
     const overrides = isWhole && (run.request.kind === "apply" || run.request.kind === "destroy")

@@ -36,6 +36,6 @@ function isTakenBack(machine: SimulatedMachine, ledger: Ledger): boolean {
   if (machine.group !== undefined) return ledger.scarce && ledger.clock.now() - machine.createdAt <= BLIND_MS
   return (
     [...ledger.specs("apply"), ...ledger.specs("acquire")].some(({ atomic }) => atomic) &&
-    !ledger.handedOver.has(machine.id)
+    !(jobOf(machine) === undefined ? ledger.handedOver : ledger.acquired).has(machine.id)
   )
 }
