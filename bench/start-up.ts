@@ -76,9 +76,11 @@ function firstPlan(cloud: Cloud): Promise<Row[]> {
       runs.push({ ours, peer })
     }
     return Object.entries({ "wall clock": "wallMs", CPU: "cpuMs" } as const).map(([clock, field]) => {
-      const best = (side: "ours" | "peer"): number => Math.min(...runs.map((run) => run[side][field]))
+      // Neighbours in time meet the same load, so the pair with the median ratio counts.
+      const pairs = runs.map(({ ours, peer }) => ({ ours: ours[field], peer: peer[field] }))
+      const middle = pairs.sort((a, b) => a.ours / a.peer - b.ours / b.peer)[ROUNDS >> 1]!
       const work = `start-up: first plan on ${CLOUD_NAMES[cloud]}, ${clock}`
-      return atMost({ work, ours: best("ours"), peer: best("peer"), peerName }, times)
+      return atMost({ work, ...middle, peerName }, times)
     })
   })
 }
