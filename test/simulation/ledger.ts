@@ -3,7 +3,7 @@ import type { SimulatedMachine, Simulator, VirtualClock } from "@fleetkit/testin
 import { HEAVIEST, type SmallRegion } from "./region.ts"
 import { NAME, OWNER } from "./specs.ts"
 
-const LONGEST_LAG_MS = 90_000
+export const LONGEST_LAG_MS = 90_000
 
 /** What a caller asked for. */
 export type Request =
