@@ -54,6 +54,7 @@ class History {
     for (let turns = this.#dice.between(2, 7); turns > 0; turns--) {
       await this.#act()
       await stage.settle()
+      if (stage.isBeyondLimits) return void stage.reached.add("cut short, beyond the journal's limits")
       await this.#disturb()
       await stage.settle()
     }

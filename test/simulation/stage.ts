@@ -37,7 +37,14 @@ export class Stage {
   stallRate = 0
   /** The longest that any other call takes. */
   latencyMs = 0
+  /**
+   * Set once a step that the cloud refused to one writer was granted to another, which then died. The first has closed
+   * the step, so the journal knows nothing of what it did, and no promise covers what follows.
+   */
+  isBeyondLimits = false
   ledger!: Ledger
+  readonly #refusedTokens = new Set<unknown>()
+  readonly #overruling = new Set<Run>()
   readonly #seed: number
   readonly #sloppy: boolean
   readonly #verbose: boolean
@@ -62,6 +69,9 @@ export class Stage {
       },
       after: ({ action, outcome, fault, write, params }) => {
         if (fault) this.reached.add(`fault: ${fault}`)
+        if (fault === "error") this.#refusedTokens.add(params["token"])
+        else if (write && outcome === "ok" && this.#refusedTokens.has(params["token"]))
+          for (const run of this.ledger.running) if (run.raced) this.#overruling.add(run)
         if (verbose && write) this.note(`    ${action} ${fault ?? outcome}`, params)
       },
     })
@@ -106,6 +116,7 @@ export class Stage {
       this.clock.sleep(LONGEST_RUN_MS, watchdog.signal).then(() => new Error("The run did not end within an hour.")),
     ])
     watchdog.abort()
+    this.isBeyondLimits ||= outcome === "killed" && this.#overruling.has(run)
     this.ledger.finish(run, outcome)
     this.#record(run, outcome, life)
     return run
