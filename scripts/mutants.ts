@@ -18,8 +18,8 @@ const MUTANTS: readonly Mutant[] = [
   {
     bug: "A step is sent again with a new token",
     file: "packages/core/src/apply/finish-steps.ts",
-    right: "execute(client.driver, tracker.fleet, step)",
-    wrong: "execute(client.driver, tracker.fleet, isOwn ? step : { ...step, token: client.token() })",
+    right: "step === written ? step.token",
+    wrong: "isOwn ? step.token",
   },
   {
     bug: "Listings are trusted without an owner check",

@@ -120,3 +120,25 @@ it("polls less and less often, though listings that go backwards change what it 
   expect((await kit.apply(spec(60, 0, { mode: "maintain" }))).shortfall).toBe(0)
   expect(sim.calls.filter(({ action }) => action === "groups.list").length).toBeLessThan(25)
 })
+
+it("sends what is left of an inherited removal under a token of its own", async () => {
+  const { kit, spec, sim, clock, driver, options } = inMemory({}, "counted")
+  await kit.apply(spec(3, 0, { mode: "maintain" }))
+  const life = new Mortal((point) => point === "before groups.removeMembers")
+  const doomed = createFleetkit({ ...options, driver: mortalDriver(driver, life, false), clock: life.clock(clock) })
+  expect(await Promise.race([doomed.apply(spec(1, 0, { mode: "maintain" })), life.died])).toBe("killed")
+
+  const records: string[] = []
+  const get: typeof options.journal.get = async (key) => {
+    const entry = await options.journal.get(key)
+    records.push(entry?.text ?? "")
+    return entry
+  }
+  let asked = 0
+  const next = createFleetkit({ ...options, journal: { ...options.journal, get } })
+  await next.apply(spec(2, 0, { mode: "maintain" }), { drain: () => asked++ === 0 })
+  const removals = sim.calls.filter(({ action }) => action === "groups.removeMembers")
+  expect([removals.length, sim.truth.machines().length]).toEqual([1, 2])
+  expect(records[0]).toContain("remove-members")
+  expect(records[0]).not.toContain(removals[0]?.params["token"])
+})

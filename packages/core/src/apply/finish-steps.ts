@@ -57,7 +57,9 @@ const finishStep = Effect.fnUntraced(function* (run: Run, written: OpenStep) {
   const shown = showStep(step, !isOwn)
   run.emit({ kind: "step", step: shown })
   run.hasWritten = true
-  const result = yield* Effect.result(execute(client.driver, tracker.fleet, step))
+  // A token stands for one request, and its writer may yet send the whole. A removal by id is safe under a new one.
+  const token = step === written ? step.token : client.token()
+  const result = yield* Effect.result(execute(client.driver, tracker.fleet, { ...step, token }))
   const now = yield* Clock.currentTimeMillis
   if (Result.isFailure(result)) return handleFailure(run, step, result.failure, isOwn, now)
 
