@@ -58,28 +58,57 @@ describe.each(STYLES.flatMap((style) => MODES.map((mode) => ({ style, mode }))))
       expect(tally(live(), "market")).toEqual({ "on-demand": 2 })
     })
 
-    test("with no room under maxNodes goes a quarter at a time", async () => {
+    test.each([8, 9, 11])("under a maxNodes of %i goes in turns, and dips only if it must", async (maxNodes) => {
       const { kit, live, watch } = open()
-      const limits = { maxNodes: 8 }
+      const limits = { maxNodes }
       await kit.apply(spec(8, { limits }))
       const range = watch()
       const plan = await kit.plan(spec(8, { ...spot(8), limits }))
-      expect([plan.removes.machines, said(plan)]).toEqual([8, expect.stringContaining("a quarter at a time")])
+      expect([plan.removes.machines, plan.shortfall, said(plan)]).toEqual([8, 0, expect.stringContaining("in turns")])
       await kit.apply(plan)
       expect([tally(live(), "market"), tally(live(), "zone"), range()]).toEqual([
         { spot: 8 },
         { "zone-a": 4, "zone-b": 4 },
-        [6, 8],
+        [maxNodes === 8 ? 7 : 8, maxNodes],
       ])
     })
 
-    test("with no room and no spot stops after the first quarter, however often it is applied", async () => {
+    test.each([{ maxHourlyUsd: 0.7 }, { maxHourlyUsd: 0.25 }])(
+      "that is already past %j removes nothing, and says how to make some",
+      async (limits) => {
+        const { kit, writes } = open()
+        await kit.apply(spec(8))
+        const before = writes()
+        const report = await kit.apply(spec(8, { ...spot(8), limits }))
+        expect([writes(), report.shortfall, said(report)]).toEqual([
+          before,
+          8,
+          expect.stringContaining("Raise the limit"),
+        ])
+      },
+    )
+
+    test("with no room and no spot costs one machine, however often it is applied", async () => {
       const { kit, live, connect, clock } = open(NO_SPOT)
       const limits = { maxNodes: 8 }
       await kit.apply(spec(8, { limits }))
       for (const _ of [1, 2, 3]) {
         await connect().apply(spec(8, { ...spot(8), limits }))
-        expect(tally(live(), "market")).toEqual({ "on-demand": 6 })
+        expect(tally(live(), "market")).toEqual({ "on-demand": 7 })
+        clock.advance(600_000)
+      }
+    })
+
+    test("that runs dry between turns keeps the total, however often it is applied", async () => {
+      const { kit, live, connect, clock } = open({ stock: [{ market: "spot", count: 4 }] })
+      const limits = { maxNodes: 9 }
+      await kit.apply(spec(8, { limits }))
+      for (const _ of [1, 2, 3]) {
+        await connect().apply(spec(8, { ...spot(8), limits }))
+        expect([tally(live(), "market"), tally(live(), "zone")]).toEqual([
+          { "on-demand": 4, spot: 4 },
+          { "zone-a": 4, "zone-b": 4 },
+        ])
         clock.advance(600_000)
       }
     })
@@ -91,6 +120,17 @@ describe.each(STYLES.flatMap((style) => MODES.map((mode) => ({ style, mode }))))
         await kit.apply(spec(4, { ...spot(4), atomic: true }))
         expect(live().map(({ id }) => id)).toEqual(nodes.map(({ id }) => id))
       })
+  })
+
+  test.each([0, 1])("a replacement under a limit goes in turns, past %i busy machines", async (busyCount) => {
+    const { kit, live, watch } = open()
+    const limits = { maxNodes: 7 }
+    const busy = (await kit.apply(spec(6, { limits }))).nodes.slice(0, busyCount).map(({ id }) => id)
+    const range = watch()
+    const spread = spec(6, { limits, placement: { strategy: "spread" } })
+    const report = await kit.apply(spread, { allowReplace: true, drain: ({ id }) => !busy.includes(id) })
+    const placed = live().filter(({ placementGroup }) => placementGroup)
+    expect([range(), tally(placed, "zone"), report.blocked]).toEqual([[6, 7], { "zone-a": 3, "zone-b": 3 }, busyCount])
   })
 
   test("a cost limit that fallback has reached holds when spot returns, and what fits is added", async () => {
@@ -211,6 +251,12 @@ describe.each(STYLES.flatMap((style) => MODES.map((mode) => ({ style, mode }))))
           timeoutSeconds: 3000,
         })
         expect([range()[1], live().filter(({ placementGroup }) => placementGroup).length]).toEqual([7, 6])
+      })
+
+      test("that is still starting cannot hide a shrink past maxRemovals", async () => {
+        const { kit } = open({ readLagSeconds: 30 })
+        await kit.apply(spec(8), { timeoutSeconds: 0 })
+        await expect(kit.apply(spec(1, { limits: { maxRemovals: 2 } }))).rejects.toMatchObject({ tag: "LimitExceeded" })
       })
 
       test("that is still starting when time runs out is told from a refusal", async () => {

@@ -33,10 +33,7 @@ export interface Cooldown extends Refusal {
 
 /** Options for planning. */
 export interface PlanOptions {
-  /**
-   * Allows a change that must replace running machines. New ones come first, and the old ones go afterwards. Where
-   * `limits` leave no room for both, a quarter of the fleet goes at a time.
-   */
+  /** Allows a change that must replace running machines. New ones come first. A saved plan carries its own setting. */
   readonly allowReplace?: boolean
   /** A past report's `cooldowns`. A client remembers its own; pass these to carry them to another process. */
   readonly cooldowns?: readonly Cooldown[]

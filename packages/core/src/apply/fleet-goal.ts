@@ -131,7 +131,7 @@ export class FleetGoal implements Goal {
   check({ grown, holdings, ruledOut, victims, supply, needs }: Draft): void {
     const { blueprint, saved } = this.#wish
     const { obstacle } = grown
-    const { maxRemovals = Infinity, maxHourlyUsd } = blueprint.spec.limits ?? {}
+    const { maxHourlyUsd } = blueprint.spec.limits ?? {}
     const unpriced = needs.some(({ market }) =>
       blueprint.zones.every(({ name }) => supply.sold(name, market).every(({ price }) => price === undefined)),
     )
@@ -157,13 +157,7 @@ export class FleetGoal implements Goal {
     if (passed) throw refuse(passed.tag, [{ field: passed.field, message: passed.message }])
 
     const removals = victims.length + this.#run.removed.size
-    if (victims.length > maxRemovals)
-      throw refuse("LimitExceeded", [
-        {
-          field: "limits.maxRemovals",
-          message: `this apply would remove ${counted(victims.length, "machine")}, and the limit is ${maxRemovals}`,
-        },
-      ])
+    checkRemovals(blueprint, victims)
     if (saved && removals > saved.removes.machines)
       throw stale(`it would now remove ${counted(removals, "machine")}, and it showed ${saved.removes.machines}`)
     if (saved && sum(victims, ({ weight }) => weight) > saved.removes.units + 1e-6)
@@ -200,7 +194,7 @@ export class FleetGoal implements Goal {
     for (const { reservation } of machines)
       if (reservation !== undefined) run.ruledOut.push({ ...EVERYWHERE, scope: { reservation } })
     return removalSteps(machines, []).map((step) => ({
-      phase: Phase.makeRoom,
+      phase: Phase.undo,
       step: { ...step, summary: `Roll back. ${step.summary}` },
     }))
   }
@@ -210,6 +204,7 @@ export class FleetGoal implements Goal {
     const run = this.#run
     const { blueprint, saved } = this.#wish
     const most = Math.min(blueprint.spec.limits?.maxRemovals ?? Infinity, saved?.removes.machines ?? Infinity)
+    if (!run.hasWritten) checkRemovals(blueprint, victims)
     const rolledBack = [...run.removed].filter((id) => run.launched.has(id)).length
     if (victims.length === 0 || run.removed.size - rolledBack + victims.length <= most) return actions
     run.warnings.push(`Surplus machines will stay, because this run may remove only ${most}. Plan again.`)
@@ -217,6 +212,13 @@ export class FleetGoal implements Goal {
     const removalPhase = smallest(actions, ({ phase, step }) => (victimsOf(step).length > 0 ? phase : Infinity))
     return actions.filter(({ phase }) => phase < removalPhase)
   }
+}
+
+function checkRemovals({ spec }: Blueprint, victims: readonly Held[]): void {
+  const { maxRemovals = Infinity } = spec.limits ?? {}
+  if (victims.length <= maxRemovals) return
+  const message = `this apply would remove ${counted(victims.length, "machine")}, and the limit is ${maxRemovals}`
+  throw refuse("LimitExceeded", [{ field: "limits.maxRemovals", message }])
 }
 
 /** The limit that the spec would pass even on an empty account. */

@@ -8,13 +8,12 @@ import { erectScaffolding, strikeScaffolding } from "./scaffolding.ts"
 import { type Action, Phase } from "./steps.ts"
 
 /** What the planner has decided. */
-export interface Outcome {
+interface Outcome {
   readonly grown: Grown
   readonly victims: readonly Held[]
   readonly withdrawn: readonly Unfilled[]
   /** Whether outdated groups may go. */
   readonly replaces: boolean
-  readonly makesRoom: boolean
   /** Whether unused templates and placement groups go. */
   readonly tidies: boolean
   /** Whether growth must wait. */
@@ -35,12 +34,10 @@ export function actionsFor({ blueprint, situation: { view }, holdings, live }: S
 
   const takeBacks = takeBackSteps(outcome.withdrawn, holdings.groups)
   const machines = victims.map(({ machine }) => machine)
-  // A group takes one change in a round, so a take-back puts its removals off to the next.
-  const removalPhase = outcome.makesRoom && takeBacks.length === 0 ? Phase.makeRoom : Phase.shrink
   return [
-    ...takeBacks.map((step) => ({ phase: Phase.makeRoom, step })),
+    ...takeBacks.map((step) => ({ phase: Phase.undo, step })),
     ...(isHeld ? [] : [...erectScaffolding(blueprint, view, growth), ...growth.actions]),
-    ...removalSteps(machines, allGroups, dissolved).map((step) => ({ phase: removalPhase, step })),
+    ...removalSteps(machines, allGroups, dissolved).map((step) => ({ phase: Phase.shrink, step })),
     ...(outcome.tidies && !isHeld ? strikeScaffolding(blueprint, view, growth, staying, groups) : []),
   ]
 }

@@ -2,19 +2,18 @@ import { counted, EPSILON, sum } from "../collections.ts"
 import { refuse } from "../errors.ts"
 import { type Market, MARKETS, type Refusal } from "../model.ts"
 import { isIn } from "../view.ts"
-import { actionsFor, type Outcome } from "./actions.ts"
+import { actionsFor } from "./actions.ts"
 import { type Need, unitsOf } from "./allocate.ts"
 import type { Blueprint } from "./blueprint.ts"
 import { poolsRuledOut, type Unfilled } from "./group-state.ts"
 import { grow, type Grown } from "./grow.ts"
 import { gapToward, type Held, type Holdings, holdingsOf, unitsToward, without } from "./holdings.ts"
 import {
+  alreadyReplaced,
   deferredRemoval,
-  gainsByMakingRoom,
-  nextToMakeRoom,
+  oneToSpare,
   reviewStuck,
   spareSurpluses,
-  type Standing,
   surplusesOf,
   victimsIn,
 } from "./retirement.ts"
@@ -29,8 +28,8 @@ export interface Draft {
   readonly actions: readonly Action[]
   /** The part of them to begin with, before drafting again. */
   readonly next: readonly Action[]
-  /** Whether old machines must go before new ones fit within the limits. */
-  readonly makesRoom: boolean
+  /** Whether the limits leave room for only some of the new machines at a time. */
+  readonly inTurns: boolean
   readonly holdings: Holdings
   readonly supply: Supply
   readonly needs: readonly Need[]
@@ -81,55 +80,63 @@ export function draft(blueprint: Blueprint, situation: Situation): Draft {
 
   const growAmong = (present: readonly Held[], expected: readonly Unfilled[]): Grown =>
     grow({ blueprint, situation, holdings, supply, needs, present, expected, zone, shrinking })
-  const beside = growAmong(live, [...holdings.arriving, ...holdings.outdatedArriving])
-  // New machines come before old ones go, unless a limit leaves no room for both.
-  const instead =
-    beside.obstacle && unwanted.length > 0 && !unseen
-      ? growAmong(without(live, unwanted), holdings.arriving)
-      : undefined
-  const makesRoom = instead !== undefined && gainsByMakingRoom(blueprint, beside, instead, replaceable.length > 0)
-  const possible = makesRoom ? instead : beside
-  const isPartial = sum(MARKETS, missingAfter(needs, possible)) > 0
-  const grown: Grown = isPartial && blueprint.spec.atomic ? { ...possible, ...NO_GROWTH } : possible
-  const missing = missingAfter(needs, grown)
-  const shortfall = sum(MARKETS, missing)
-
   const pending = sum(holdings.arriving, ({ units }) => units)
-  const replaces = makesRoom || (shortfall === 0 && pending === 0 && !unseen)
-  const surpluses = makesRoom ? full : spareSurpluses(standing, full, grown, missing)
-  const victims = [...victimsIn(surpluses), ...(replaces ? replaceable : [])]
-  const staying = without(live, victims)
-  const stuck = reviewStuck(standing, grown, staying, missing)
+  const awaited =
+    pending > 0 ? `${counted(pending, "unit")} to start` : unseen ? "the old group's members to be listed" : undefined
 
-  const hold = holdGrowth(blueprint, situation, holdings, possible)
-  const withdrawn = [...stuck.withdrawn, ...surpluses.flatMap((each) => each.unwanted)]
-  const tidies = situation.key === undefined || (!!blueprint.spec.atomic && shortfall > 0)
-  const outcome = { grown, victims, withdrawn, replaces, makesRoom, tidies, isHeld: hold !== undefined }
-  const actions = actionsFor(standing, outcome)
-  const waiting =
-    hold ??
-    (pending > 0 ? `${counted(pending, "unit")} to start` : unseen ? "the old group's members to be listed" : undefined)
-  const blocked =
-    sum(surpluses, (each) => each.blocked) + (replaces ? holdings.outdated.length - replaceable.length : 0)
-  return {
-    actions,
-    next: makesRoom ? nextTurn(standing, outcome, beside) : actions,
-    makesRoom,
-    holdings,
-    supply,
-    needs,
-    grown,
-    victims,
-    deferred: pending > 0 || unseen ? deferredRemoval(standing, full, unwanted, victims) : NO_REMOVAL,
-    staying,
-    standIns: Math.max(0, victimsIn(full).length - victimsIn(surpluses).length),
-    stuck: stuck.kept,
-    shortfall,
-    blocked,
-    waiting,
-    ruledOut,
-    zone,
+  const around = (possible: Grown, isOver: boolean, makingRoom: readonly Held[] = []): Draft => {
+    const isPartial = sum(MARKETS, missingAfter(needs, possible)) > 0
+    const grown: Grown = isPartial && blueprint.spec.atomic ? { ...possible, ...NO_GROWTH } : possible
+    const missing = missingAfter(needs, grown)
+    const shortfall = sum(MARKETS, missing)
+
+    const replaces = isOver || (shortfall === 0 && awaited === undefined)
+    const surpluses = isOver ? full : spareSurpluses(standing, full, missing)
+    const replaced = replaces ? replaceable : grown.obstacle && !unseen ? alreadyReplaced(standing, replaceable) : []
+    const victims = [...victimsIn(surpluses), ...replaced, ...makingRoom]
+    const staying = without(live, victims)
+    const stuck = reviewStuck(standing, grown, staying, missing)
+
+    const hold = holdGrowth(blueprint, situation, holdings, possible)
+    const withdrawn = [...stuck.withdrawn, ...surpluses.flatMap((each) => each.unwanted)]
+    const tidies = situation.key === undefined || (!!blueprint.spec.atomic && shortfall > 0)
+    const actions = actionsFor(standing, { grown, victims, withdrawn, replaces, tidies, isHeld: hold !== undefined })
+    const keptOutdated = replaces || grown.obstacle ? holdings.outdated.length - replaceable.length : 0
+    return {
+      actions,
+      next: actions,
+      inTurns: false,
+      holdings,
+      supply,
+      needs,
+      grown,
+      victims,
+      deferred: awaited === undefined ? NO_REMOVAL : deferredRemoval(standing, full, unwanted, victims),
+      staying,
+      standIns: Math.max(0, victimsIn(full).length - victimsIn(surpluses).length),
+      stuck: stuck.kept,
+      shortfall,
+      blocked: sum(surpluses, (each) => each.blocked) + keptOutdated,
+      waiting: hold ?? awaited,
+      ruledOut,
+      zone,
+    }
   }
+
+  const expected = [...holdings.arriving, ...holdings.outdatedArriving]
+  const beside = growAmong(live, expected)
+  const first = around(beside, false)
+  if (!beside.obstacle || unwanted.length === 0) return first
+
+  // A limit cannot hold old and new together, so each turn fills the room that there is, and then retires what that
+  // has replaced. The plan shows where the turns end.
+  const end = around(growAmong(without(live, unwanted), holdings.arriving), true)
+  const advances = first.grown.additions.length + first.victims.length > 0 || awaited !== undefined
+  const opensRoom = (held: Held): boolean => growAmong(without(live, [held]), expected).additions.length > 0
+  const opener = advances || end.shortfall > 0 ? undefined : oneToSpare(standing, unwanted).find(opensRoom)
+  if (end.shortfall > 0 || !(advances || opener)) return first
+  const turn = opener ? around(beside, false, [opener]) : first
+  return { ...end, next: turn.actions, waiting: turn.waiting, inTurns: true }
 }
 
 function missingAfter(needs: readonly Need[], { additions }: Grown): (market: Market) => number {
@@ -138,15 +145,6 @@ function missingAfter(needs: readonly Need[], { additions }: Grown): (market: Ma
     const left = amount - unitsOf(additions.filter(({ toward }) => toward === market))
     return left > EPSILON ? left : 0
   }
-}
-
-/** Fills the room that there is, sees it filled, and only then makes more, so that a refusal costs few machines. */
-function nextTurn(standing: Standing, outcome: Outcome, beside: Grown): Action[] {
-  const turn = { ...outcome, tidies: false }
-  if (beside.additions.length > 0 && beside.actions.length > 0)
-    return actionsFor(standing, { ...turn, grown: beside, victims: [] })
-  if (standing.holdings.arriving.length > 0) return []
-  return actionsFor(standing, { ...turn, victims: nextToMakeRoom(standing, outcome.victims) })
 }
 
 function refuseReplacement({ outdated, outdatedGroups, replacements }: Holdings): void {

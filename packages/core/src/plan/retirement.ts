@@ -1,11 +1,11 @@
 // When machines that the spec no longer wants may go: not before the capacity that takes their place is there.
-import { concatMap, EPSILON, sum } from "../collections.ts"
+import { concatMap, EPSILON, groupBy, sum } from "../collections.ts"
 import { type Market, MARKETS } from "../model.ts"
-import { unitsOf } from "./allocate.ts"
+import { isWorking } from "../view.ts"
 import type { Blueprint } from "./blueprint.ts"
 import { isStuck, type Unfilled } from "./group-state.ts"
 import type { Grown } from "./grow.ts"
-import { gapToward, type Held, type Holdings, without } from "./holdings.ts"
+import { gapToward, type Held, type Holdings, unitsToward } from "./holdings.ts"
 import { passedLimit, usageOf, withOrders } from "./limits.ts"
 import type { Situation } from "./situation.ts"
 import { type Removal, removalOf, stuckToWithdraw, type Surplus, surplusOf } from "./surplus.ts"
@@ -19,9 +19,6 @@ export interface Standing {
   readonly live: readonly Held[]
 }
 
-/** Where a limit leaves no room for old and new together, the fleet gives up this share of its machines at a time. */
-const SHARE_AT_A_TIME = 1 / 4
-
 export const victimsIn = (surpluses: readonly Surplus[]): Held[] => concatMap(surpluses, ({ victims }) => victims)
 
 /** Each market's surplus, less what stands in for the units that the other one `lacks`. An acquire only ever adds. */
@@ -34,20 +31,59 @@ export function surplusesOf(standing: Standing, lacks: (market: Market) => numbe
   })
 }
 
-/** A change of split must not empty the fleet because the new market is dry. Only `limits` outrank that. */
+/** A change of split must not empty the fleet because the new market is dry. */
 export function spareSurpluses(
   standing: Standing,
   full: readonly Surplus[],
-  grown: Grown,
   missing: (market: Market) => number,
 ): readonly Surplus[] {
-  const { blueprint, holdings, live } = standing
   const lacks = (market: Market): number =>
-    missing(market) + sum(holdings.arriving, (gap) => (gapToward(gap) === market ? gap.units : 0))
-  if (victimsIn(full).length === 0 || sum(MARKETS, lacks) <= EPSILON) return full
-  const spare = surplusesOf(standing, lacks)
-  const usage = usageOf(blueprint, without(live, victimsIn(spare)), holdings.arriving)
-  return passedLimit(blueprint, undefined, withOrders(usage, grown.orders)) ? full : spare
+    missing(market) + sum(standing.holdings.arriving, (gap) => (gapToward(gap) === market ? gap.units : 0))
+  return victimsIn(full).length === 0 || sum(MARKETS, lacks) <= EPSILON ? full : surplusesOf(standing, lacks)
+}
+
+/** The outdated machines that the fleet can lose and still have its total. */
+export function alreadyReplaced(standing: Standing, replaceable: readonly Held[]): Held[] {
+  const { targets, spec } = standing.blueprint
+  const own = certain(standing, standing.holdings.own)
+  const fresh = sum(MARKETS, (market) => Math.min(targets[market], unitsToward(own, market)))
+  let spare = Math.max(
+    0,
+    fresh + sum(certain(standing, standing.holdings.outdated), workingUnits) - spec.capacity.total,
+  )
+  const victims: Held[] = []
+  for (const held of fullestZoneFirst(standing, replaceable)) {
+    if (workingUnits(held) > spare + EPSILON) continue
+    spare -= workingUnits(held)
+    victims.push(held)
+  }
+  return victims
+}
+
+/**
+ * The machines of which one may go before its successor, where there is no room at all. That takes a fleet with its whole
+ * total, so however often the successor is refused, the fleet is never more than one machine down.
+ */
+export function oneToSpare(standing: Standing, unwanted: readonly Held[]): Held[] {
+  const { blueprint, holdings } = standing
+  const units = sum(certain(standing, [...holdings.own, ...holdings.outdated]), workingUnits)
+  if (blueprint.spec.atomic || units < blueprint.spec.capacity.total - EPSILON) return []
+  const kinds = groupBy(fullestZoneFirst(standing, unwanted), ({ machine }) => `${machine.type} ${machine.zone}`)
+  return [...kinds.values()].flatMap((same) => same.slice(0, 1))
+}
+
+const workingUnits = ({ machine, weight }: Held): number => (isWorking(machine) ? weight : 0)
+
+const certain = ({ situation }: Standing, held: readonly Held[]): Held[] =>
+  held.filter(({ machine }) => !situation.view.doubtful.has(machine.id))
+
+function fullestZoneFirst({ situation, live }: Standing, candidates: readonly Held[]): Held[] {
+  const present = groupBy(live, ({ machine }) => machine.zone)
+  const ranked = concatMap([...groupBy(candidates, ({ machine }) => machine.zone)], ([zone, machines]) =>
+    machines.map((held, index) => ({ held, left: (present.get(zone)?.length ?? 0) - index })),
+  )
+  const isDrained = ({ machine }: Held): number => Number(situation.goFirst.has(machine.id))
+  return ranked.sort((a, b) => isDrained(b.held) - isDrained(a.held) || b.left - a.left).map(({ held }) => held)
 }
 
 /** What would go after `victims`, once the machines that groups are starting have been listed. */
@@ -65,10 +101,6 @@ export function deferredRemoval(
   const beyond = (measure: keyof Removal): number =>
     Math.max(0, all[measure] - now[measure]) + unlisted[measure] + sum(full, ({ later }) => later[measure])
   return { machines: beyond("machines"), units: beyond("units") }
-}
-
-export function nextToMakeRoom({ live }: Standing, victims: readonly Held[]): readonly Held[] {
-  return victims.slice(0, Math.ceil(live.length * SHARE_AT_A_TIME))
 }
 
 /** Splits stuck capacity. What is kept can arrive at any time with no apply, so it must fit within the limits too. */
@@ -89,9 +121,4 @@ export function reviewStuck(
     kept.length > 0 && withOrders(usageOf(blueprint, staying, [...holdings.arriving, ...kept]), grown.orders)
   if (usage && passedLimit(blueprint, situation.ceilingUsd, usage)) return { withdrawn: stuck, kept: [] }
   return { withdrawn: parts.flatMap((part) => part.withdrawn), kept }
-}
-
-/** Whether removing the old machines first would get more than growing beside them. An atomic fleet never risks it. */
-export function gainsByMakingRoom({ spec }: Blueprint, beside: Grown, instead: Grown, replaces: boolean): boolean {
-  return !spec.atomic && unitsOf(instead.additions) > unitsOf(beside.additions) && !(replaces && instead.obstacle)
 }

@@ -31,7 +31,7 @@ export type LaunchStep = Extract<Step, { kind: "launch" }>
 
 /** A round runs the steps of the earliest phase, concurrently, and then plans again. */
 export const Phase = {
-  makeRoom: 0,
+  undo: 0,
   placement: 1,
   templates: 2,
   grow: 3,

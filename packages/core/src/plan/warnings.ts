@@ -14,14 +14,17 @@ export const NEAR_OPTIMAL = "The mix was too hard to prove cheapest, so a near-o
 
 type Warn = (blueprint: Blueprint, draft: Draft) => readonly (string | false | undefined)[]
 
-const limits: Warn = (blueprint, { grown: { obstacle }, makesRoom, staying }) => {
+const limits: Warn = (blueprint, { grown: { obstacle }, inTurns, staying, standIns, holdings }) => {
   const passed =
     !obstacle && blueprint.spec.limits && passedLimit(blueprint, undefined, usageOf(blueprint, staying, []))
   return [
     obstacle && `Held back by ${obstacle.field || "the saved plan"}: ${obstacle.message}.`,
     passed && `Already past ${passed.field}: ${passed.message}. A limit stops growth, and removes nothing.`,
-    makesRoom &&
-      "The limits leave no room for old and new machines together, so old ones go first, a quarter at a time.",
+    inTurns &&
+      "The limits cannot hold all the old and new machines together, so the change goes in turns, at most one machine down.",
+    obstacle &&
+      standIns + holdings.outdated.length > 0 &&
+      "The old machines leave no room for the new. Raise the limit for the change, or lower the total first.",
   ]
 }
 
@@ -65,6 +68,7 @@ const choices: Warn = ({ shape, groups, candidates, spec, zones, reservations },
     groups?.kind === "weighted" &&
       level &&
       isList(spec.machines) &&
+      grown.actions.some(({ step }) => step.kind === "create-group") &&
       unique(candidates.map(({ weight }) => weight)).length > 1 &&
       "To keep zones level, each group holds types of one weight. Shape any puts all the types in one group.",
     spec.spot?.maxPrice !== undefined &&
@@ -96,7 +100,7 @@ const managedGroups: Warn = (blueprint, { holdings, staying }) => {
     ...[...drifted].map(
       ([how, states]) =>
         how !== undefined &&
-        `Lost machines are still replaced ${how} by group ${someOf(states.map(({ group }) => group.id))}. To replace the group, pass allowReplace (--allow-replace).`,
+        `Group ${someOf(states.map(({ group }) => group.id))} still replaces lost machines ${how}. To replace the group, pass allowReplace (--allow-replace).`,
     ),
   ]
 }
