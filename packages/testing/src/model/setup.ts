@@ -27,9 +27,15 @@ export function createWorld(given: readonly Catalog[], clock: { now(): number },
   return world
 }
 
+/** A launch template in the SDK's own form can hold dates, which a scenario file gives as text. */
+function withDatesAsText(scenario: Scenario): Scenario {
+  const { templates } = scenario ?? {}
+  return Array.isArray(templates) ? { ...scenario, templates: JSON.parse(JSON.stringify(templates)) } : scenario
+}
+
 /** Checks a scenario, and only then applies it. Its settings replace the current ones; its resources are added. */
 export function applyScenario(world: World, input: Scenario): void {
-  const scenario = decode("scenario", scenarioSchema, input)
+  const scenario = decode("scenario", scenarioSchema, withDatesAsText(input))
   refuseProblems("scenario", referenceProblems(world, scenario))
   applySettings(world, scenario)
   for (const seed of scenario.templates ?? []) world.addTemplate(seed)
