@@ -5,6 +5,8 @@ export default defineConfig({
   ssr: { resolve: { conditions: ["fleetkit-source", "node"] } },
   test: {
     projects,
+    // The default leaves a core idle, which doubles the time on a small machine.
+    maxWorkers: "100%",
     // A guard against hangs. No test measures time.
     testTimeout: 600_000,
     hookTimeout: 600_000,
