@@ -12,7 +12,7 @@ import type { Blueprint } from "../plan/blueprint.ts"
 import { decodePlan } from "../plan/decode.ts"
 import type { Draft } from "../plan/draft.ts"
 import { explain } from "../plan/explain.ts"
-import { unitsToward, weighBySpec } from "../plan/holdings.ts"
+import { unitsOfGaps, unitsToward, weighBySpec } from "../plan/holdings.ts"
 import type { Step } from "../plan/steps.ts"
 import type { Plan } from "../plan/types.ts"
 import { draftWarnings } from "../plan/warnings.ts"
@@ -144,12 +144,7 @@ function reportOf(
 ): Report {
   const own = latest?.holdings.own ?? []
   const shortfall = tidy(sum(MARKETS, (market) => Math.max(0, blueprint.targets[market] - unitsToward(own, market))))
-  const pending = tidy(
-    Math.min(
-      shortfall,
-      sum(latest?.holdings.arriving ?? [], ({ units }) => units),
-    ),
-  )
+  const pending = tidy(Math.min(shortfall, unitsOfGaps(latest?.holdings.arriving ?? [])))
   const obstacle = latest?.grown.obstacle
   if (obstacle && shortfall > 0) {
     const refusal = {

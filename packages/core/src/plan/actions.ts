@@ -21,10 +21,10 @@ interface Outcome {
 }
 
 /** The steps that bring an outcome about, each in its phase. */
-export function actionsFor({ blueprint, situation: { view }, holdings, live }: Standing, outcome: Outcome): Action[] {
+export function actionsFor({ blueprint, situation: { view }, holdings }: Standing, outcome: Outcome): Action[] {
   const { grown, victims, replaces, isHeld } = outcome
   const allGroups = [...holdings.groups, ...holdings.outdatedGroups]
-  const staying = without(live, victims)
+  const staying = without(holdings.live, victims)
   const dissolved = allGroups.filter((state) => {
     if (staying.some(({ machine }) => machine.group === state.group.id)) return false
     return holdings.outdatedGroups.includes(state) ? replaces : isSpent(blueprint, state, grown)

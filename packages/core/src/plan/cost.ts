@@ -10,8 +10,7 @@ import type { PlannedCost } from "./types.ts"
 
 export function plannedCost(blueprint: Blueprint, planned: Draft): PlannedCost | undefined {
   const { holdings, grown, victims } = planned
-  const live = [...holdings.own, ...holdings.outdated, ...holdings.others]
-  const now = usageOf(blueprint, live, holdings.arriving).usd
+  const now = usageOf(blueprint, holdings.live, holdings.arriving).usd
   const additions = grown.orders.flatMap((order) => order.additions)
   const priced = blueprint.candidates.some(({ type }) =>
     type.offerings.some((each) => (each.onDemandPrice ?? each.spotPrice) !== undefined),

@@ -7,7 +7,7 @@ import { type Need, unitsOf } from "./allocate.ts"
 import type { Blueprint } from "./blueprint.ts"
 import { poolsRuledOut, type Unfilled } from "./group-state.ts"
 import { grow, type Grown } from "./grow.ts"
-import { gapToward, type Held, type Holdings, holdingsOf, unitsToward, without } from "./holdings.ts"
+import { arrivingToward, type Held, type Holdings, holdingsOf, unitsOfGaps, unitsToward, without } from "./holdings.ts"
 import {
   alreadyReplaced,
   deferredRemoval,
@@ -66,8 +66,8 @@ export function draft(blueprint: Blueprint, situation: Situation): Draft {
   const zone =
     blueprint.shape === "any-single-zone" ? tiedZone(blueprint, situation, holdings, holdings.own) : undefined
   const home = zone === undefined ? blueprint.zones.map(({ name }) => name) : [zone]
-  const live = [...holdings.own, ...holdings.outdated, ...holdings.others]
-  const standing = { blueprint, situation, holdings, home, live }
+  const { live } = holdings
+  const standing = { blueprint, situation, holdings, home }
 
   const full = surplusesOf(standing)
   const shrinking = new Set(
@@ -80,7 +80,7 @@ export function draft(blueprint: Blueprint, situation: Situation): Draft {
 
   const growAmong = (present: readonly Held[], expected: readonly Unfilled[]): Grown =>
     grow({ blueprint, situation, holdings, supply, needs, present, expected, zone, shrinking })
-  const pending = sum(holdings.arriving, ({ units }) => units)
+  const pending = unitsOfGaps(holdings.arriving)
   const awaited =
     pending > 0 ? `${counted(pending, "unit")} to start` : unseen ? "the old group's members to be listed" : undefined
 
@@ -158,13 +158,13 @@ function refuseReplacement({ outdated, outdatedGroups, replacements }: Holdings)
 
 function needOf({ targets }: Blueprint, holdings: Holdings, market: Market): Need {
   const { own } = holdings
-  const arriving = holdings.arriving.filter((gap) => gapToward(gap) === market)
+  const arriving = arrivingToward(holdings, market)
   const held = new Map<string, number>()
   const add = (zone: string | undefined, units: number): void =>
     void held.set(zone ?? "", (held.get(zone ?? "") ?? 0) + units)
   for (const { toward, machine, weight } of own) if (toward === market) add(machine.zone, weight)
   for (const { zone, units } of arriving) add(zone, units)
-  return { market, held, amount: targets[market] - unitsToward(own, market) - sum(arriving, ({ units }) => units) }
+  return { market, held, amount: targets[market] - unitsToward(own, market) - unitsOfGaps(arriving) }
 }
 
 /** Why growth must wait, if it must. */

@@ -7,7 +7,7 @@ import type { Blueprint } from "./blueprint.ts"
 import { isList } from "./candidates.ts"
 import { plannedCost } from "./cost.ts"
 import type { Draft } from "./draft.ts"
-import { gapToward, isAmong, unitsToward, weighBySpec, without } from "./holdings.ts"
+import { arrivingToward, unitsOfGaps, isAmong, unitsToward, weighBySpec, without } from "./holdings.ts"
 import { showStep, type Step, victimsOf } from "./steps.ts"
 import type { Drift, Plan, PlannedMachines, PlannedMarket, PlanStep } from "./types.ts"
 import { draftWarnings } from "./warnings.ts"
@@ -75,7 +75,7 @@ function noPrices({ spec }: Blueprint): string {
 function plannedMarket({ targets }: Blueprint, { holdings, grown, victims }: Draft, market: Market): PlannedMarket {
   const target = targets[market]
   const current = unitsToward(holdings.own, market) + unitsToward(holdings.outdated, market)
-  const arriving = sum(holdings.arriving, (gap) => (gapToward(gap) === market ? gap.units : 0))
+  const arriving = unitsOfGaps(arrivingToward(holdings, market))
   const base = current - unitsToward(victims, market) + arriving
   const orders = grown.orders.filter(({ toward }) => toward === market)
   const planned = base + unitsOf(orders.flatMap(({ additions }) => additions))

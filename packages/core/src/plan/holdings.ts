@@ -32,6 +32,8 @@ export interface Holdings {
   readonly outdated: readonly Held[]
   /** Stopped machines, and those of other keys. They count toward limits alone. */
   readonly others: readonly Held[]
+  /** All three together. */
+  readonly live: readonly Held[]
   readonly groups: readonly GroupState[]
   readonly outdatedGroups: readonly GroupState[]
   /** Why the outdated ones cannot stay, by the field that changed. */
@@ -47,6 +49,10 @@ export const towardOf = (labels: Labels, billed: Market): Market => (labels[Mark
 export const gapToward = ({ group, market }: Unfilled): Market => towardOf(group.labels, market)
 export const unitsToward = (held: readonly Held[], market: Market): number =>
   sum(held, ({ toward, weight }) => (toward === market ? weight : 0))
+
+export const arrivingToward = ({ arriving }: Holdings, market: Market): Unfilled[] =>
+  arriving.filter((gap) => gapToward(gap) === market)
+export const unitsOfGaps = (gaps: readonly Unfilled[]): number => sum(gaps, ({ units }) => units)
 
 /** Tests for members of `some`, which are of the same holdings. At 100,000 machines a Set is several times slower. */
 export function isAmong(some: readonly Held[]): (held: Held) => boolean {
@@ -121,6 +127,7 @@ export function holdingsOf(blueprint: Blueprint, { view, key, allowReplace }: Si
     own,
     outdated,
     others,
+    live: [...own, ...outdated, ...others],
     groups,
     outdatedGroups,
     replacements,

@@ -5,7 +5,7 @@ import { isWorking } from "../view.ts"
 import type { Blueprint } from "./blueprint.ts"
 import { isStuck, type Unfilled } from "./group-state.ts"
 import type { Grown } from "./grow.ts"
-import { gapToward, type Held, type Holdings, unitsToward } from "./holdings.ts"
+import { arrivingToward, gapToward, type Held, type Holdings, unitsOfGaps, unitsToward } from "./holdings.ts"
 import { passedLimit, usageOf, withOrders } from "./limits.ts"
 import type { Situation } from "./situation.ts"
 import { type Removal, removalOf, stuckToWithdraw, type Surplus, surplusOf } from "./surplus.ts"
@@ -16,7 +16,6 @@ export interface Standing {
   readonly holdings: Holdings
   /** The zones where the shape wants machines. */
   readonly home: readonly string[]
-  readonly live: readonly Held[]
 }
 
 export const victimsIn = (surpluses: readonly Surplus[]): Held[] => concatMap(surpluses, ({ victims }) => victims)
@@ -37,8 +36,7 @@ export function spareSurpluses(
   full: readonly Surplus[],
   missing: (market: Market) => number,
 ): readonly Surplus[] {
-  const lacks = (market: Market): number =>
-    missing(market) + sum(standing.holdings.arriving, (gap) => (gapToward(gap) === market ? gap.units : 0))
+  const lacks = (market: Market): number => missing(market) + unitsOfGaps(arrivingToward(standing.holdings, market))
   return victimsIn(full).length === 0 || sum(MARKETS, lacks) <= EPSILON ? full : surplusesOf(standing, lacks)
 }
 
@@ -77,8 +75,8 @@ const workingUnits = ({ machine, weight }: Held): number => (isWorking(machine) 
 const certain = ({ situation }: Standing, held: readonly Held[]): Held[] =>
   held.filter(({ machine }) => !situation.view.doubtful.has(machine.id))
 
-function fullestZoneFirst({ situation, live }: Standing, candidates: readonly Held[]): Held[] {
-  const present = groupBy(live, ({ machine }) => machine.zone)
+function fullestZoneFirst({ situation, holdings }: Standing, candidates: readonly Held[]): Held[] {
+  const present = groupBy(holdings.live, ({ machine }) => machine.zone)
   const ranked = concatMap([...groupBy(candidates, ({ machine }) => machine.zone)], ([zone, machines]) =>
     machines.map((held, index) => ({ held, left: (present.get(zone)?.length ?? 0) - index })),
   )
@@ -96,7 +94,7 @@ export function deferredRemoval(
   const [all, now] = [removalOf(unwanted), removalOf(victims)]
   const unlisted = {
     machines: usageOf(blueprint, [], outdatedArriving).machines,
-    units: sum(outdatedArriving, ({ units }) => units),
+    units: unitsOfGaps(outdatedArriving),
   }
   const beyond = (measure: keyof Removal): number =>
     Math.max(0, all[measure] - now[measure]) + unlisted[measure] + sum(full, ({ later }) => later[measure])

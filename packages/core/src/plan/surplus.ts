@@ -2,7 +2,7 @@ import { EPSILON, largest, roundUp, smallest, sum } from "../collections.ts"
 import type { Market } from "../model.ts"
 import type { Blueprint } from "./blueprint.ts"
 import type { Unfilled } from "./group-state.ts"
-import { gapToward, type Held, type Holdings } from "./holdings.ts"
+import { arrivingToward, type Held, type Holdings, unitsOfGaps } from "./holdings.ts"
 import { isSurplus, pickVictims } from "./shrink.ts"
 import type { Situation } from "./situation.ts"
 
@@ -43,10 +43,10 @@ export function surplusOf(
   const none: Surplus = { market, victims: [], unwanted: [], blocked: 0, undecided: false, later: NO_REMOVAL }
   // A doubtful machine may be dead. Keeping it in another's place could leave too few.
   const held = holdings.own.filter(({ toward, machine }) => toward === market && !view.doubtful.has(machine.id))
-  const arriving = holdings.arriving.filter((gap) => gapToward(gap) === market)
+  const arriving = arrivingToward(holdings, market)
 
   if (arriving.length > 0) {
-    const units = sum(held, ({ weight }) => weight) + sum(arriving, (gap) => gap.units)
+    const units = sum(held, ({ weight }) => weight) + unitsOfGaps(arriving)
     const heaviest = Math.max(
       largest(held, ({ weight }) => weight),
       largest(arriving, ({ group, scale }) => scale * largest(group.pools, ({ weight }) => weight)),

@@ -7,7 +7,7 @@ import { isList } from "./candidates.ts"
 import { groupDrift } from "./changes.ts"
 import type { Draft } from "./draft.ts"
 import { isStuck } from "./group-state.ts"
-import { unitsToward, without } from "./holdings.ts"
+import { unitsOfGaps, unitsToward, without } from "./holdings.ts"
 import { passedLimit, usageOf } from "./limits.ts"
 
 export const NEAR_OPTIMAL = "The mix was too hard to prove cheapest, so a near-optimal one is used."
@@ -90,10 +90,7 @@ const managedGroups: Warn = (blueprint, { holdings, staying }) => {
   )
   return [
     ...[...stuck].map(([market, gaps]) => {
-      const units = counted(
-        sum(gaps, (gap) => gap.units),
-        `${market} unit`,
-      )
+      const units = counted(unitsOfGaps(gaps), `${market} unit`)
       const codes = unique(gaps.flatMap(({ refusals }) => refusals.map(({ code }) => code)))
       return `The cloud has refused ${units} of the fleet's groups: ${someOf(codes)}.`
     }),
