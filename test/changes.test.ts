@@ -3,25 +3,14 @@ import type { FleetSpec, Plan, Report } from "@fleetkit/core"
 import type { Scenario } from "@fleetkit/testing"
 import { describe, expect, test } from "vitest"
 import { tally } from "./support/account.ts"
-import { memoryAccount, MODES, sketchCatalog, STYLES } from "./support/memory-account.ts"
+import { memoryAccount, sketchCatalog, specsIn, STYLES_AND_MODES, TYPES, ZONES } from "./support/memory-account.ts"
 
-const ZONES = ["zone-a", "zone-b"]
-const TYPES = [
-  { name: "m1.small", vcpu: 2, onDemand: 0.1, spot: 0.03 },
-  { name: "m1.large", vcpu: 8, onDemand: 0.5, spot: 0.2 },
-]
 const NO_SPOT: Scenario = { stock: [{ market: "spot", count: 0 }] }
 const spot = (total: number) => ({ capacity: { total, default: "spot" } }) as const
 const said = ({ warnings }: Plan | Report) => warnings.join("\n")
 
-describe.each(STYLES.flatMap((style) => MODES.map((mode) => ({ style, mode }))))("$style, $mode", ({ style, mode }) => {
-  const spec = (total: number, more: Partial<FleetSpec> = {}): FleetSpec => ({
-    name: "work",
-    mode,
-    capacity: { total },
-    machines: ["m1.small"],
-    ...more,
-  })
+describe.each(STYLES_AND_MODES)("$style, $mode", ({ style, mode }) => {
+  const spec = specsIn(mode)
   function open(scenario: Scenario = {}) {
     const account = memoryAccount(style, sketchCatalog(style, ZONES, TYPES), scenario)
     /** Starts to note the fleet's size after every call. */

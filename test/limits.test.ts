@@ -1,23 +1,18 @@
-import type { FleetSpec } from "@fleetkit/core"
 import { describe, expect, test } from "vitest"
 import { tally } from "./support/account.ts"
-import { memoryAccount, MODES, sketchCatalog, STYLES } from "./support/memory-account.ts"
+import {
+  memoryAccount,
+  sketchCatalog,
+  specsIn,
+  STYLES,
+  STYLES_AND_MODES,
+  TYPES,
+  ZONES,
+} from "./support/memory-account.ts"
 
-const ZONES = ["zone-a", "zone-b"]
-const TYPES = [
-  { name: "m1.small", vcpu: 2, onDemand: 0.1, spot: 0.03 },
-  { name: "m1.large", vcpu: 8, onDemand: 0.5, spot: 0.2 },
-]
-
-describe.each(STYLES.flatMap((style) => MODES.map((mode) => ({ style, mode }))))("$style, $mode", ({ style, mode }) => {
+describe.each(STYLES_AND_MODES)("$style, $mode", ({ style, mode }) => {
   const open = (scenario = {}) => memoryAccount(style, sketchCatalog(style, ZONES, TYPES), scenario)
-  const spec = (total: number, more: Partial<FleetSpec> = {}): FleetSpec => ({
-    name: "work",
-    mode,
-    capacity: { total },
-    machines: ["m1.small"],
-    ...more,
-  })
+  const spec = specsIn(mode)
   const refusedFor = (tag: string, field: string) => ({ tag, problems: [{ field }], mayHaveTakenEffect: false })
 
   describe("limits", () => {

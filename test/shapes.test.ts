@@ -4,7 +4,7 @@ import type { SimulatedMachine } from "@fleetkit/testing"
 import fc from "fast-check"
 import { describe, expect, test } from "vitest"
 import { CLOUDS, NAMES, referenceSpec, useAccounts } from "./support/account.ts"
-import { memoryAccount, MODES, sketchCatalog, STYLES } from "./support/memory-account.ts"
+import { memoryAccount, MODES, sketchCatalog, STYLES_AND_MODES } from "./support/memory-account.ts"
 import { hasShared, sharedPath } from "./support/shared.ts"
 
 const open = useAccounts()
@@ -47,7 +47,7 @@ function expectPromiseKept(
   }
 }
 
-describe.each(STYLES.flatMap((style) => MODES.map((mode) => ({ style, mode }))))("$style, $mode", ({ style, mode }) => {
+describe.each(STYLES_AND_MODES)("$style, $mode", ({ style, mode }) => {
   test.each(SHAPES)("%s keeps its promise through every resize", async (shape) => {
     const property = fc.asyncProperty(regions, capacities, async ({ zoneCount, types }, steps) => {
       const all = Array.from({ length: zoneCount }, (_, index) => `zone-${index}`)

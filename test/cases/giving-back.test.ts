@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest"
 import { CLOUDS, useAccounts } from "../support/account.ts"
+import { MODES } from "../support/memory-account.ts"
 
 const open = useAccounts()
-const MODES = ["instant", "maintain"] as const
 const ids = (nodes: readonly { id: string }[]) => nodes.map(({ id }) => id).sort()
 
 describe.each(CLOUDS)("on %s", (cloud) => {

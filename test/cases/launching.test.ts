@@ -3,10 +3,10 @@ import { type FleetEvent, memoryJournal } from "@fleetkit/core"
 import { readCatalog } from "@fleetkit/core"
 import { describe, expect, test } from "vitest"
 import { CLOUDS, tally, useAccounts } from "../support/account.ts"
+import { MODES } from "../support/memory-account.ts"
 import { hasShared, sharedPath } from "../support/shared.ts"
 
 const open = useAccounts()
-const MODES = ["instant", "maintain"] as const
 const ids = (nodes: readonly { id: string }[]) => nodes.map(({ id }) => id).sort()
 const paramValues = (params: object, pattern: RegExp) =>
   Object.entries(flatten(params)).flatMap(([key, value]) => (pattern.test(key) ? [value] : []))

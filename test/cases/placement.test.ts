@@ -1,10 +1,10 @@
 import { readCatalog } from "@fleetkit/core"
 import { describe, expect, test } from "vitest"
 import { type CloudName, CLOUDS, NAMES, referenceSpec, tally, useAccounts } from "../support/account.ts"
+import { MODES } from "../support/memory-account.ts"
 import { hasShared, sharedPath } from "../support/shared.ts"
 
 const open = useAccounts()
-const MODES = ["instant", "maintain"] as const
 const real = (name: string) => readCatalog(sharedPath(`data/catalogs/${name}.json`))
 
 describe.skipIf(!hasShared)("on the real catalogs", () => {

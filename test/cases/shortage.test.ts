@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest"
 import { CLOUDS, NAMES, referenceSpec, tally, useAccounts } from "../support/account.ts"
+import { MODES } from "../support/memory-account.ts"
 
 const open = useAccounts()
-const MODES = ["instant", "maintain"] as const
 const spot = (total: number) => ({
   capacity: { total, default: "spot" as const },
   spot: { fallback: "on-demand" as const },

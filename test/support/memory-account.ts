@@ -1,8 +1,27 @@
-import { type Catalog, createFleetkit, type FleetkitOptions, memoryJournal } from "@fleetkit/core"
+import { type Catalog, createFleetkit, type FleetkitOptions, type FleetSpec, memoryJournal } from "@fleetkit/core"
 import { createSimulator, memoryDriver, type Scenario, virtualClock } from "@fleetkit/testing"
 
 export const STYLES = ["weighted", "counted"] as const
 export const MODES = ["instant", "maintain"] as const
+export const STYLES_AND_MODES = STYLES.flatMap((style) => MODES.map((mode) => ({ style, mode })))
+
+/** A region small enough to work out every price by eye. */
+export const ZONES = ["zone-a", "zone-b"]
+export const TYPES = [
+  { name: "m1.small", vcpu: 2, onDemand: 0.1, spot: 0.03 },
+  { name: "m1.large", vcpu: 8, onDemand: 0.5, spot: 0.2 },
+]
+
+/** Makes specs for that region. */
+export const specsIn =
+  (mode: (typeof MODES)[number]) =>
+  (total: number, more: Partial<FleetSpec> = {}): FleetSpec => ({
+    name: "work",
+    mode,
+    capacity: { total },
+    machines: ["m1.small"],
+    ...more,
+  })
 
 interface TypeSketch {
   name: string
