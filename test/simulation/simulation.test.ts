@@ -31,6 +31,14 @@ it.each([
   [32_591, "a key took the room that a stuck group later filled"],
   [35_855, "a plan left out the old machines that its launch would replace"],
   [38_780, "a keeper rolled an atomic launch back and tried it again, without end"],
+  [12_880, "predecessors filled the surge, and could not go while another machine was down"],
+  [23_063, "a group's old refusal was believed after its target had gone down and up"],
+  [27_886, "a destroy kept deleting the template that an acquire kept deriving"],
+  [29_482, "a plan left room for a launch that was dated in the future"],
+  [31_353, "a group that was stuck at a full spread group kept the fleet from changing market"],
+  [46_460, "a roll on Google Cloud left a template whose last machine was shutting down"],
+  [48_400, "an interrupted successor took its predecessor's name with it"],
+  [48_940, "a keeper lowered an EC2 Fleet's target for a dead member that had been replaced"],
 ])("passes seed %i, in which %s", async (seed) => expect((await playHistory(seed)).failure).toBeUndefined())
 
 it("replays a seed exactly, down to each request's token", async () => {

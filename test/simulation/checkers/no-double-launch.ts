@@ -2,7 +2,7 @@ import type { FleetSpec } from "@fleetkit/core"
 import type { SimulatedMachine } from "@fleetkit/testing"
 import { type Checker, isOurs, jobOf, LONGEST_LAG_MS, must, reportOf, roleOf, roundingOf, unitsOf } from "../ledger.ts"
 import { targetOf } from "../specs.ts"
-import { coverOf } from "../survival.ts"
+import { coverOf, leftOf } from "../survival.ts"
 
 /**
  * Whenever a machine starts, its market holds no more than some standing apply asks for. A shrink can pick a member
@@ -26,8 +26,13 @@ export function noDoubleLaunch(): Checker {
       // The other market's machines may be refused, and land where their cover is. The cover then moves.
       const wanted = (spec: FleetSpec): number => (coverOf(spec, role) > 0 ? 2 * coverOf(spec) : targetOf(spec, role))
       const most = (spec: FleetSpec): number => wanted(spec) + roundingOf(spec, ledger.region)
+      // What an earlier spec left may all lie in the wrong place. Then the cover comes before that surplus goes.
+      const others = ledger.seen.filter((each) => jobOf(each) === undefined && each.address !== machine.address)
+      const isLackingCover = (spec: FleetSpec): boolean =>
+        coverOf(spec, role) > 0 &&
+        leftOf(others, spec) < Math.min(spec.capacity.total, leftOf([machine, ...others], spec))
       must(
-        specs.some((spec) => unitsOf(held, spec) - unitsOf(excused, spec) <= most(spec)) ||
+        specs.some((spec) => unitsOf(held, spec) - unitsOf(excused, spec) <= most(spec) || isLackingCover(spec)) ||
           held.length <= distinct.reduce((sum, spec) => sum + most(spec), 0) * Number(distinct.length > 1),
         () =>
           `${machine.id} makes ${held.length} ${role} machines; the targets are ${specs.map((spec) => targetOf(spec, role)).join(", ")}`,

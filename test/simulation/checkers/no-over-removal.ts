@@ -1,6 +1,6 @@
 import type { FleetSpec } from "@fleetkit/core"
 import type { SimulatedMachine } from "@fleetkit/testing"
-import { type Checker, isOurs, jobOf, type Ledger, must, roleOf, unitsOf } from "../ledger.ts"
+import { type Checker, heaviestOf, isOurs, jobOf, type Ledger, must, roleOf, unitsOf } from "../ledger.ts"
 import { targetOf } from "../specs.ts"
 
 // The longest from a listing's oldest news to the last request that it can cause: lag, sending window and request.
@@ -20,14 +20,16 @@ export const noOverRemoval = (): Checker => ({
     const all = [...ledger.fleet, ...unseen].filter((each) => isOurs(each) && jobOf(each) === undefined)
     const left = all.filter((each) => roleOf(each) === role)
     const specs = ledger.specs("apply")
-    // Where old and new do not fit together, a replacement goes in turns, at most one machine down.
-    const isTurn = (spec: FleetSpec): boolean =>
-      ledger.standing.some((each) => each.kind === "apply" && each.allowReplace) &&
-      unitsOf(all, spec) +
-        (spec.placement || Object.keys(spec.limits ?? {}).length > 0 || ledger.standing.some((each) => "plan" in each)
-          ? unitsOf([machine], spec)
-          : 0) >=
-        spec.capacity.total
+    // Where old and new do not fit together, a replacement goes in turns, at most one machine down. A fleet that is below
+    // its total trades a machine only for a heavier one.
+    const isTurn = (spec: FleetSpec): boolean => {
+      if (!ledger.standing.some((each) => each.kind === "apply" && each.allowReplace)) return false
+      const isBounded =
+        spec.placement || Object.keys(spec.limits ?? {}).length > 0 || ledger.standing.some((each) => "plan" in each)
+      const weight = isBounded ? unitsOf([machine], spec) : 0
+      const isFull = ledger.seen.filter(isOurs).length + 1 >= (spec.limits?.maxNodes ?? Infinity)
+      return unitsOf(all, spec) + weight >= spec.capacity.total || (isFull && heaviestOf(spec) > weight)
+    }
     must(
       specs.some((spec) => unitsOf(left, spec) >= targetOf(spec, role) || isTurn(spec)),
       () =>

@@ -1,5 +1,6 @@
 import type { Marking } from "../driver/adoption.ts"
 import type { LaunchResult, Termination } from "../driver/nodes.ts"
+import { MARKETS } from "../model/machine.ts"
 import { settingsOf } from "../state/group-settings.ts"
 import type { AdoptStep, LaunchStep } from "../state/step.ts"
 import type { Change, OpenStep } from "./record.ts"
@@ -33,13 +34,12 @@ export function expectedChanges(step: OpenStep, id: string): Change[] {
       return [{ kind: "placement", group: { id, ...step.request } }]
     case "create-group":
       return [{ kind: "group", group: { id, labels: step.request.labels, ...settingsOf(step.request) } }]
-    case "update-group":
-      return [
-        {
-          kind: "group",
-          group: { id: step.request.group.id, labels: step.request.group.labels, ...step.request.settings },
-        },
-      ]
+    case "update-group": {
+      const { group, settings } = step.request
+      const isLowered = MARKETS.some((market) => settings.targets[market] < group.targets[market])
+      const after = { id: group.id, labels: group.labels, ...settings }
+      return [{ kind: "group", group: after, ...(isLowered && { withdrawn: group.targets }) }]
+    }
     case "remove-members":
     case "take-back":
       return [

@@ -1,6 +1,6 @@
 import { groupBy } from "../base/lists.ts"
 import { EPSILON, sum } from "../base/numbers.ts"
-import type { Group } from "../driver/groups.ts"
+import type { Group, Targets } from "../driver/groups.ts"
 import type { Machine } from "../driver/nodes.ts"
 import { MARKETS } from "../model/machine.ts"
 import { hasLabels, Mark } from "../state/marks.ts"
@@ -51,13 +51,14 @@ export function overlay(
       case "doubtful":
         for (const id of change.ids) doubtful.add(id)
         break
-      case "group":
-        changedGroups.add(change.group.id)
-        resources.group.set(change.group.id, {
-          ...freshPart(listedGroups.get(change.group.id), change.group),
-          ...change.group,
-        })
+      case "group": {
+        const { group, withdrawn } = change
+        // Should the targets go back up, this listing could not be told from a fresh one, and its refusals would be old.
+        if (withdrawn && hasTargets(listedGroups.get(group.id), withdrawn)) listedGroups.delete(group.id)
+        changedGroups.add(group.id)
+        resources.group.set(group.id, { ...freshPart(listedGroups.get(group.id), group), ...group })
         break
+      }
       case "template":
         resources.template.set(change.template.id, change.template)
         break
@@ -135,12 +136,16 @@ function byId<A extends { readonly id: string }>(items: readonly A[]): Map<strin
   return map
 }
 
+function hasTargets(group: Group | undefined, targets: Targets): group is Group {
+  return group !== undefined && MARKETS.every((market) => group.targets[market] === targets[market])
+}
+
 /** What a listing says about a group's progress counts only if it has caught up with the group's targets and pools. */
 function freshPart(
   listed: Group | undefined,
   { targets, pools }: Pick<Group, "targets" | "pools">,
 ): Pick<Group, "stuck" | "fulfilled"> {
-  if (!listed || MARKETS.some((market) => listed.targets[market] !== targets[market])) return { stuck: [] }
+  if (!hasTargets(listed, targets)) return { stuck: [] }
   const listedPools = new Set(listed.pools.map(({ type, zone, subnet }) => `${type} ${zone} ${subnet}`))
   if (!pools.every(({ type, zone, subnet }) => listedPools.has(`${type} ${zone} ${subnet}`))) return { stuck: [] }
   return { stuck: listed.stuck, ...(listed.fulfilled && { fulfilled: listed.fulfilled }) }

@@ -1,4 +1,4 @@
-import type { GroupRef } from "../driver/groups.ts"
+import type { GroupRef, Targets } from "../driver/groups.ts"
 import type { Machine } from "../driver/nodes.ts"
 import type { Template } from "../driver/templates.ts"
 import type { Labels } from "../model/machine.ts"
@@ -69,7 +69,8 @@ export type Change =
   | { readonly kind: "adopted"; readonly marks: Labels; readonly machines: readonly Machine[] }
   | { readonly kind: "disowned"; readonly ids: readonly string[] }
   | { readonly kind: "doubtful"; readonly ids: readonly string[] }
-  | { readonly kind: "group"; readonly group: GroupRef }
+  /** `withdrawn` is the targets from before, where they came down with no member going. */
+  | { readonly kind: "group"; readonly group: GroupRef; readonly withdrawn?: Targets }
   | { readonly kind: "template"; readonly template: Template }
   | { readonly kind: "placement"; readonly group: PlacementGroup }
   | { readonly kind: "gone"; readonly resource: "group" | "template" | "placement"; readonly id: string }

@@ -3,6 +3,7 @@ import { type Market, MARKETS } from "../model/machine.ts"
 import type { Refusal } from "../model/refusal.ts"
 import type { Need } from "./add/allocation.ts"
 import { capacityWords } from "../model/unit.ts"
+import { placementRoom } from "./add/placement-room.ts"
 import { tiedZone } from "./add/single-zone.ts"
 import { leaningOf, supplyOf } from "./add/supply.ts"
 import { type AddPlan, addWithinLimits, ration } from "./add/within-limits.ts"
@@ -37,8 +38,8 @@ export interface Survey extends DraftContext, Balance {
 }
 
 export function surveyOf(resolved: ResolvedSpec, round: RoundInput, inventory: Inventory): Survey {
-  const { oneZone, native } = resolved.shapeRules
-  const ruledOut = inventory.gaps.flatMap((gap) => poolsRuledOut(gap, native !== undefined))
+  const { oneZone } = resolved.shapeRules
+  const ruledOut = ruledOutByGroups(resolved, round, inventory)
   const zone = oneZone ? tiedZone(resolved, round, inventory, [...inventory.own, ...inventory.predecessors]) : undefined
   const home = zone === undefined ? resolved.zones.map(({ name }) => name) : [zone]
   const supply = supplyOf(
@@ -68,6 +69,14 @@ export function surveyOf(resolved: ResolvedSpec, round: RoundInput, inventory: I
     hasUnlistedOld,
     awaited: pending > 0 ? `${capacityWords(resolved.spec, pending)} to start` : unlistedOld,
   }
+}
+
+/** A placement group that is seen to be full rules out no pool: the fleet's own removals can make room there. */
+function ruledOutByGroups(resolved: ResolvedSpec, round: RoundInput, inventory: Inventory): Refusal[] {
+  const refusals = inventory.gaps.flatMap((gap) => poolsRuledOut(gap, resolved.shapeRules.native !== undefined))
+  if (refusals.length === 0) return refusals
+  const roomIn = placementRoom({ resolved, round, inventory, present: inventory.live, expected: [] })
+  return refusals.filter(({ kind, scope }) => kind !== "limit" || roomIn(scope.zone ?? "") > 0)
 }
 
 function balanceOf(context: DraftContext, zone: string | undefined): Balance {

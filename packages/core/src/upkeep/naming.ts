@@ -1,8 +1,9 @@
 // Puts the names of predecessors on the cloud, before or with the capacity that replaces them.
 import { fingerprint } from "../base/hash.ts"
-import { groupBy } from "../base/lists.ts"
-import { sum } from "../base/numbers.ts"
+import { groupBy, unique } from "../base/lists.ts"
+import { roundUp, sum } from "../base/numbers.ts"
 import { plural } from "../base/words.ts"
+import type { Machine } from "../driver/nodes.ts"
 import type { Draft } from "../planner/assemble.ts"
 import type { InventoryItem } from "../planner/inventory/inventory.ts"
 import { dropTemplate } from "../planner/prerequisites.ts"
@@ -47,7 +48,8 @@ export function naming(
     sum(some, ({ weight }) => weight),
     sum(draft.needs, ({ amount }) => amount),
   )
-  const marks = replacesMarks(some.map(idOf), units)
+  const names = unique([...some.map(idOf), ...inheritedBy(situation, some)]).slice(0, mostNames(resolved))
+  const marks = replacesMarks(names, units)
   return adding.map(({ phase, step }) => ({
     phase,
     step:
@@ -55,6 +57,20 @@ export function naming(
         ? { ...step, request: { ...step.request, labels: { ...step.request.labels, ...marks } } }
         : step,
   }))
+}
+
+/** A successor that is itself replaced hands on its share of the names, those of its own zone first. */
+function inheritedBy({ inventory, predecessors }: Situation, items: readonly InventoryItem[]): string[] {
+  const [going, aside] = [new Set(items.map(idOf)), new Set(predecessors.map(idOf))]
+  return inventory.successions.flatMap(({ predecessors: named, successors }) => {
+    const heirless = successors.filter(({ id }) => going.has(id))
+    const isNear = ({ zone }: Machine): number => Number(heirless.some((each) => each.zone === zone))
+    return named
+      .filter(({ id }) => aside.has(id))
+      .sort((a, b) => isNear(b) - isNear(a))
+      .slice(0, roundUp((named.length * heirless.length) / successors.length))
+      .map(({ id }) => id)
+  })
 }
 
 function noteOf({ resolved: { fleet, recipe }, now }: Situation, ids: readonly string[]): Action["step"] {

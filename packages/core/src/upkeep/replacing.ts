@@ -31,7 +31,7 @@ import { Patience } from "./patience.ts"
 import { Probing, THE_READY_HOOK } from "./probing.ts"
 import { RoomMade } from "./room-made.ts"
 import { checkRoomToSurge } from "./room.ts"
-import { idOf, type Situation, situationOf } from "./situation.ts"
+import { idOf, isOut, type Situation, situationOf } from "./situation.ts"
 import type { Drafter, Setback } from "./wave.ts"
 
 /** Another writer may be about to grow the group that it has just made a note for. */
@@ -184,8 +184,8 @@ export class Replacing {
       if (reason) this.#run.progress.emit({ kind: "replacing", reason, ids: some })
   }
 
-  #preferences({ working, duty: { watch }, budget, now }: Situation, { drained }: Moment): Partial<RoundInput> {
-    const down = working.map(idOf).filter((id) => watch.isFailing(id) && !watch.isStarting(id, budget, now))
+  #preferences(situation: Situation, { drained }: Moment): Partial<RoundInput> {
+    const down = situation.working.map(idOf).filter((id) => isOut(situation, id))
     return {
       // A saved plan has chosen what a shrink removes.
       ...(!this.#request.saved && { removeFirst: new Set([...drained, ...down]) }),
@@ -241,6 +241,7 @@ export class Replacing {
     } = nextMove(situation, draft, draftWith, {
       drained,
       unsure: state.view.doubtful,
+      lagWindowMs: this.#run.client.lagWindowMs,
       removals: mostRemovals(situation.resolved, this.#request.saved) - removalsSoFar(progress),
       hasStopped: this.#buysNoMore,
       isRejected: lessons.ruledOut.some(({ kind }) => kind === "rejected"),

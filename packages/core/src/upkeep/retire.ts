@@ -3,7 +3,7 @@ import { EPSILON, sum } from "../base/numbers.ts"
 import { type Exposure, exposureOf, type Holding, holdingOf } from "../planner/inventory/exposure.ts"
 import type { InventoryItem } from "../planner/inventory/inventory.ts"
 import { fromFullestZones } from "../planner/inventory/predecessors.ts"
-import { idOf, type Situation } from "./situation.ts"
+import { idOf, isOut, type Situation } from "./situation.ts"
 import { vacancyOf } from "./wave.ts"
 
 export interface Doubts {
@@ -11,6 +11,8 @@ export interface Doubts {
   readonly unsure: ReadonlySet<string>
   /** Those that the drain hook has just let go. They are taken first. */
   readonly drained: ReadonlySet<string>
+  /** How long a listing can take to show a death. */
+  readonly lagWindowMs: number
 }
 
 /**
@@ -21,11 +23,17 @@ export function retirable(
   situation: Situation,
   leaving: readonly InventoryItem[],
   ahead: number,
-  { unsure, drained }: Doubts,
+  { unsure, drained, lagWindowMs }: Doubts,
 ): InventoryItem[] {
-  const { budget, duty, now, interrupted, mustStay } = situation
+  const { resolved, budget, duty, now, interrupted, mustStay } = situation
   const { watch } = duty
-  const offered = leaving.filter((item) => !mustStay.has(idOf(item)))
+  // If it is dead, its EC2 Fleet has replaced it, and a lower target would leave that replacement over.
+  const mayBeReplaced = ({ machine: { id, group } }: InventoryItem): boolean =>
+    group !== undefined &&
+    resolved.groups?.kind === "weighted" &&
+    isOut(situation, id) &&
+    !watch.readiness.hasFailedFor(id, lagWindowMs)
+  const offered = leaving.filter((item) => !mustStay.has(idOf(item)) && !mayBeReplaced(item))
   if (offered.length === 0) return []
 
   const isLeaving = new Set(leaving.map(idOf))
@@ -39,9 +47,8 @@ export function retirable(
 
   const chosen: InventoryItem[] = []
   for (const item of inTurn(situation, offered, startedUnits, drained)) {
-    // Ending a machine that is down takes nothing more down. A young one may only look so in a listing that lags.
-    const isDown = watch.isFailing(idOf(item)) && !watch.isStarting(idOf(item), budget, now)
-    const isAffordable = isDown || ready.allows(item)
+    // Ending a machine that is out takes nothing more down.
+    const isAffordable = isOut(situation, idOf(item)) || ready.allows(item)
     if (!isAffordable || !started.allows(item)) continue
     ready.take(item)
     started.take(item)

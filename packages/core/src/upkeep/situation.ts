@@ -40,6 +40,13 @@ export const idOf = ({ machine }: InventoryItem): string => machine.id
 
 type Given = Pick<Situation, "resolved" | "budget" | "duty" | "now" | "inventory">
 
+/** Whether a machine that has had its time to start fails the check. A young one may only look so in a listing that lags. */
+export const isOut = ({ duty: { watch }, budget, now }: Given, id: string): boolean =>
+  watch.isFailing(id) && !watch.isStarting(id, budget, now)
+
+/** Whether it is out, and that is no passing fault. */
+export const isDown = (given: Given, id: string): boolean => isOut(given, id) && given.duty.watch.keepsFailing(id)
+
 /** `hasStopped` is for a roll that will wait for no more members, so that its groups are asked for them no longer. */
 export function situationOf({ progress }: Run, given: Given, hasStopped: boolean): Situation {
   const { resolved, duty, now, inventory } = given
@@ -58,16 +65,14 @@ export function situationOf({ progress }: Run, given: Given, hasStopped: boolean
     .filter(({ causes }) => resolved.shapeRules.movesDryShare || causes.some((cause) => cause !== "fallback"))
     .map(({ item }) => item)
   const isBusy = (item: InventoryItem): boolean => progress.kept.has(idOf(item)) || !!duty.wasBusy?.(idOf(item), now)
-  // A successor that fell back has a reason to go itself. While it starts it is not down, or it would stand in for its predecessor.
-  const isDown = (item: InventoryItem): boolean =>
-    duty.watch.isDown(idOf(item)) && !duty.watch.isStarting(idOf(item), given.budget, now) && !isBusy(item)
+  const isDownAndFree = (item: InventoryItem): boolean => isDown(given, idOf(item)) && !isBusy(item)
 
   // Whatever the fleet has over its target stands for some machine that is to go. A surge with no names is adopted so,
   // and the successor of a busy machine serves for another.
   const covered = inExcess(resolved, counted, hasStopped ? [] : inventory.arriving, [
     named.filter(({ machine }) => duty.isInterrupted?.(machine)),
-    named.filter(isDown),
-    others.filter(isDown),
+    named.filter(isDownAndFree),
+    others.filter(isDownAndFree),
     named.filter((item) => !isBusy(item)),
     interrupted,
     others.filter((item) => !isBusy(item)),

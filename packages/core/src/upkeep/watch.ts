@@ -122,7 +122,7 @@ export class Watch {
   }
 
   /** Whether it fails the check, and that is no passing fault of a machine that was ready. */
-  isDown(id: string): boolean {
+  keepsFailing(id: string): boolean {
     return this.readiness.hasFailedFor(id, this.#seen.get(id)?.wasReady ? CONFIRMED_MS : 0)
   }
 

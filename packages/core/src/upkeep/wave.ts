@@ -14,7 +14,7 @@ import { fromFullestZones } from "../planner/inventory/predecessors.ts"
 import type { RoundInput, Vacancy } from "../planner/inventory/round-input.ts"
 import { isExclusive } from "../planner/resolve/placement-rules.ts"
 import type { ResolvedSpec } from "../planner/resolve/resolved-spec.ts"
-import { idOf, type Situation } from "./situation.ts"
+import { idOf, isOut, type Situation } from "./situation.ts"
 
 export type Drafter = (more: Partial<RoundInput>) => Draft
 
@@ -79,8 +79,7 @@ export function nextWave(
 
   // While machines that are down use up `maxUnavailable`, a successor could not relieve one that is up.
   const isFailing = (item: InventoryItem): boolean => watch.isFailing(idOf(item))
-  const isLacking = (item: InventoryItem): boolean =>
-    isFailing(item) && !aside.has(idOf(item)) && !watch.isStarting(idOf(item), budget, now)
+  const isLacking = (item: InventoryItem): boolean => isOut(situation, idOf(item)) && !aside.has(idOf(item))
   const isBlocked = sum(working.filter(isLacking), ({ weight }) => weight) + base.shortfall > budget.unavailable
   const isEligible = (item: InventoryItem): boolean =>
     !aside.has(idOf(item)) && !mustStay.has(idOf(item)) && (!isBlocked || isFailing(item))

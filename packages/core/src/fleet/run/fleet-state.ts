@@ -110,11 +110,12 @@ export class FleetState {
     return this.#view.view
   }
 
-  /** The view without the results that were dated in the future, and may be hours old. */
+  /** The view without the results and steps that were dated in the future, and may be hours old. */
   get trustedView(): View {
-    const { changes } = this
-    const trusted = changes.filter(({ isRedated }) => !isRedated)
-    return trusted.length === changes.length ? this.view : overlay(this.#listing, trusted, this.openSteps)
+    const { changes, openSteps } = this
+    const isTrusted = ({ isRedated }: Recent | OpenStep): boolean => !isRedated
+    if (changes.every(isTrusted) && openSteps.every(isTrusted)) return this.view
+    return overlay(this.#listing, changes.filter(isTrusted), openSteps.filter(isTrusted))
   }
 
   /** The view if these open steps went as asked, in place of whatever the listing shows of their launches. */

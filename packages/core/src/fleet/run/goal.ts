@@ -64,3 +64,5 @@ export interface Decision extends Findings {
 
 /** The moment of a run's first round, for drafting outside the loop. */
 export const firstMoment = (now: number): Moment => ({ now, isFirst: true, isStopping: false, drained: new Set() })
+
+export const ANOTHER_WRITER = "another run that is changing this fleet"

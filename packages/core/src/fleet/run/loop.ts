@@ -18,7 +18,7 @@ import { claimOf, isSuperseded, SUPERSEDED } from "./claims.ts"
 import { Draining, THE_HOOK } from "./draining.ts"
 import { note } from "./findings.ts"
 import { GatePass } from "./gate-pass.ts"
-import type { Decision, Goal, Moment } from "./goal.ts"
+import { ANOTHER_WRITER, type Decision, type Goal, type Moment } from "./goal.ts"
 import { insistOnZones, isInDoubt, look, ZONE_REMEDY } from "./look.ts"
 import { earliestSteps, fittingTheirWindow, inTheWay, removingOnly } from "./next-steps.ts"
 import type { Run } from "./run.ts"
@@ -44,7 +44,6 @@ const MOST_ROUNDS = 20_000
 const STALE_MS = 30_000
 const SLOW_DRAIN_MS = 1000
 
-const ANOTHER_WRITER = "another run that is changing this fleet"
 const UNKNOWN_OUTCOME = "the cloud to list what an interrupted run did"
 
 /** Something to wait for, after which the loop moves again, unless it gives the end. */
@@ -117,7 +116,7 @@ class Loop<Found extends Decision> {
     if (isInDoubt(state)) return this.#lookAgain("the cloud to confirm journal entries that were dated in the future")
     const open = state.openSteps.filter((step) => goal.concerns(step))
     if (open.length > 0) return this.#finish(open, now)
-    if (putOff.needsReview) return guard.wait(THE_CLOUD, putOff.review(goal.waitsForTemplates, now))
+    if (putOff.needsReview) return guard.wait(THE_CLOUD, putOff.review(goal.waitsForTemplates, now, guard.giveUpAt))
 
     const decision = this.#decide(now)
     if (decision.inquiry) return decision.inquiry

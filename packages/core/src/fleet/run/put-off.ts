@@ -7,6 +7,8 @@ import type { Step } from "../../state/step.ts"
 import type { FleetState } from "./fleet-state.ts"
 
 const TEMPLATE_TRIES = 4
+/** The longest that tidying holds a run up while machines shut down. */
+const TEMPLATE_WAIT_MS = 180_000
 /** Every launch into a full placement group is refused alike. */
 const ROOM = "(room)"
 
@@ -88,15 +90,16 @@ export class PutOff {
     return [...this.#refused.values()].some(({ isReviewed }) => !isReviewed)
   }
 
-  /** Gives up on deletions that waiting will not help. */
-  review(waitsForTemplates: boolean, now: number): CloudEffect<void> {
+  /** Gives up on deletions that waiting will not help, or not well before `giveUpAt`. */
+  review(waitsForTemplates: boolean, now: number, giveUpAt: number): CloudEffect<void> {
     return Effect.gen({ self: this }, function* () {
       const [client, state] = [this.#client, this.#state]
       for (const refused of this.#refused.values()) {
         const { step, since, tries, isReviewed } = refused
         if (isReviewed) continue
         refused.isReviewed = true
-        if (step.kind === "remove-template" && !waitsForTemplates && tries >= TEMPLATE_TRIES)
+        const mayComeFree = this.#ending() > 0 && now - since < Math.min(TEMPLATE_WAIT_MS, (giveUpAt - since) / 2)
+        if (step.kind === "remove-template" && !waitsForTemplates && !mayComeFree && tries >= TEMPLATE_TRIES)
           this.giveUp(step, `Template ${step.template.name} is still in use. A later apply will delete it.`)
         if (step.kind !== "remove-placement" || !client.driver.placement) continue
 

@@ -1,9 +1,8 @@
-import { groupBy, unique } from "../../base/lists.ts"
+import { groupBy } from "../../base/lists.ts"
 import { EPSILON, largest, roundDown, roundUp, sum } from "../../base/numbers.ts"
 import type { Reservation } from "../../driver/resolution.ts"
 import { promisesZones } from "../../model/distribution-shape.ts"
 import type { Market } from "../../model/machine.ts"
-import { isIn } from "../../state/view.ts"
 import { type Gap, isStuck } from "../inventory/groups.ts"
 import type { Inventory, InventoryItem } from "../inventory/inventory.ts"
 import { type LimitHit, limitsGrowth, passedLimit, usageOf, withWorstCases } from "../inventory/limits.ts"
@@ -15,10 +14,10 @@ import { type Allocation, type AllocationInput, type Need, shortfallOf, unitsOf 
 import { growCountedGroups, sameType } from "./counted-groups.ts"
 import { growByLaunching } from "./launches.ts"
 import { bestType } from "./one-type.ts"
-import { pinnedAmong } from "./partitions.ts"
+import { placementLimitHit, placementRoom } from "./placement-room.ts"
 import type { PoolChoice } from "./pool-choice.ts"
 import type { RequestInput, Requests } from "./requests.ts"
-import { bestZone, foreignMembers } from "./single-zone.ts"
+import { bestZone } from "./single-zone.ts"
 import { allocateForKey } from "./small-keys.ts"
 import type { Supply } from "./supply.ts"
 import { growWeightedGroups, oneWeight } from "./weighted-groups.ts"
@@ -271,49 +270,4 @@ function heavierThan(input: AllocationInput, minWeight: number): AllocationInput
     )
   }
   return { ...input, narrow }
-}
-
-/** The zone of each machine that is in the placement group, or on its way there. */
-function occupants({ resolved, round, inventory, present, expected }: AddInput): string[] {
-  const { placement } = resolved
-  if (!placement) return []
-  const arriving = unique([...inventory.arriving, ...pinnedAmong(expected)]).filter(({ member }) => !member)
-  return [
-    ...foreignMembers(resolved, round),
-    ...present.filter(({ machine }) => isIn(machine, placement)).map(({ machine }) => machine.zone),
-    ...arriving.flatMap(({ group, units, scale, zone }) =>
-      Array.from({ length: roundUp(units / scale / (group.pools[0]?.weight ?? 1)) }, () => zone ?? ""),
-    ),
-  ]
-}
-
-function placementRoom(request: AddInput): AllocationInput["room"] {
-  const { maxPerZone = Infinity, maxMachines = Infinity } = request.resolved.placement?.rules ?? {}
-  const zones = occupants(request)
-  const byZone = groupBy(zones, (zone) => zone)
-  return (zone) => Math.max(0, Math.min(maxPerZone - (byZone.get(zone)?.length ?? 0), maxMachines - zones.length))
-}
-
-/** A shortfall in zones that the placement group has no more room in is the group's doing, not the cloud's. */
-function placementLimitHit(request: AddInput, input: AllocationInput, addPlan: AddPlan): LimitHit | undefined {
-  const { resolved, needs, zone } = request
-  const { placement } = resolved
-  const { additions, zones } = addPlan
-  if (!placement || shortfallOf(needs, addPlan) === 0) return undefined
-  if (zone !== undefined && zones.length === 0) {
-    const message = `cluster group ${placement.name} lies in ${zone}, where this fleet cannot launch`
-    return { kind: "placement", tag: "InvalidSpec", field: "placement", message }
-  }
-
-  const full = zones.filter(
-    (name) => input.room(name) <= sum(additions, ({ offer, count }) => (offer.zone === name ? count : 0)),
-  )
-  if (full.length === 0) return undefined
-  const { maxPerZone, maxMachines } = placement.rules
-  const limit = maxPerZone === undefined ? `${maxMachines} machines` : `${maxPerZone} machines in each zone`
-  const foreign = foreignMembers(resolved, request.round).filter((name) => full.includes(name)).length
-  const message =
-    `${resolved.spec.capacity.total}${resolved.survival ? " with its cover" : ""} does not fit in ${full.join(", ")}: a ${placement.strategy} placement group has a limit of ${limit}` +
-    (foreign > 0 ? `, and ${placement.name} already holds ${foreign} that are not this fleet's` : "")
-  return { kind: "placement", tag: "LimitExceeded", field: "capacity.total", message }
 }
