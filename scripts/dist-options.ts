@@ -10,6 +10,12 @@ import type { Options } from "tsup"
  */
 const INLINED = { yaml: "browser/index.js", "jsonc-parser": "lib/esm/main.js" }
 
+/**
+ * The part of Effect's Schema that Fleetkit uses is copied too. Imported whole, it loads some eighty more files, such as
+ * ciphers and cookies, which is a tenth of the time to a first plan. No schema is in the API, so the copy meets no user's.
+ */
+const SCHEMA = /^effect\/Schema/
+
 const folderOf = (name: string): string => dirname(createRequire(import.meta.url).resolve(`${name}/package.json`))
 
 const inlined: NonNullable<Options["esbuildPlugins"]>[number] = {
@@ -45,6 +51,7 @@ export const distOptions = {
   target: "node20",
   removeNodeProtocol: false,
   silent: true,
+  noExternal: [SCHEMA],
   // The files that require the SDKs must stay CommonJS.
   loader: { ".cjs": "copy" },
   esbuildPlugins: [inlined],
@@ -53,7 +60,7 @@ export const distOptions = {
 
 /** The licences of the inlined packages, as their makers wrote them. */
 function notices(): string {
-  const sections = Object.keys(INLINED).map((name) => {
+  const sections = [...Object.keys(INLINED), "effect"].map((name) => {
     const folder = folderOf(name)
     const { version } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8")) as { version: string }
     const licence = readdirSync(folder).find((file) => file.startsWith("LICENSE"))!

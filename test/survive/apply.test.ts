@@ -99,7 +99,7 @@ describe.each(STYLES_AND_MODES)("survive, on a $style cloud in $mode mode", ({ s
     expect(perZone()).toEqual([expect.toSatisfy((count) => count >= 4), 2, 0])
     expect(report).toMatchObject({ shortfall: 4, survival: { worst: "zone-a", left: 2, shortfall: 4 } })
     expect(report.warnings).toContain(
-      "The fleet does not survive the loss of a zone: losing zone-a would leave 2 units, which is 4 under its total.",
+      "The fleet does not survive the loss of a zone: losing zone-a would leave 2 machines, which is 4 under its total.",
     )
   })
 

@@ -214,7 +214,7 @@ describe("in a process of its own", () => {
     await until(() => simulator.truth.allMachines().length === 3)
     simulator.update({ stock: [{ count: 0 }] })
     simulator.terminate({ ids: [simulator.truth.machines()[0]!.id] })
-    await until(() => said.includes("> Short by 1 unit"))
+    await until(() => said.includes("> Short by 1 machine"))
     child.kill("SIGTERM")
     expect([JSON.parse(await text(child.stdout)).nodes.length, await status]).toEqual([1, 0])
     expect(await stderr).not.toContain("Failed")

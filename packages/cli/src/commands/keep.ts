@@ -1,5 +1,5 @@
 import { type FleetEvent, formatReport, type KeepOptions } from "@fleetkit/core"
-import { amountOf, printable, show, toNumber } from "@fleetkit/core/internal"
+import { amountIn, printable, show, toNumber } from "@fleetkit/core/internal"
 import { type Command, defineCommand } from "../command.ts"
 import { resolveTarget } from "../connect.ts"
 import { EXIT, usage } from "../failure.ts"
@@ -48,9 +48,9 @@ function log(terminal: Terminal): (event: FleetEvent) => void {
   return (event) => {
     tell(event)
     if (event.kind !== "report") return
-    const { shortfall, warnings } = event.report
+    const { shortfall, unit, warnings } = event.report
     const lines = new Set([
-      ...(shortfall > 0 ? [`Short by ${amountOf(shortfall, "unit")}`] : []),
+      ...(shortfall > 0 ? [`Short by ${amountIn(shortfall, unit)}`] : []),
       ...warnings.map((warning) => `Warning: ${warning}`),
     ])
     for (const line of lines) if (!told.has(line)) terminal.say(`> ${printable(line)}`)

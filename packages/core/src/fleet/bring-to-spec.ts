@@ -99,7 +99,7 @@ function endingOf(
     warnings: [
       ...(superseded ? [SUPERSEDED] : []),
       ...resolved.warnings,
-      ...unsurvived(survival),
+      ...unsurvived(resolved.spec, survival),
       ...draftWarnings(resolved, last),
       ...(waiting ? [`Time ran out waiting for ${waiting}. Run again to go on.`] : []),
       ...(resolved.spec.atomic && shortfall > 0 && !superseded

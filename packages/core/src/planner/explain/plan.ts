@@ -74,7 +74,7 @@ export function explain(
     rejected: resolved.rejected,
     warnings: [
       ...resolved.warnings,
-      ...unsurvived(survival),
+      ...unsurvived(resolved.spec, survival),
       ...draftWarnings(resolved, planned),
       ...(planned.waiting ? [`The fleet is waiting for ${planned.waiting}, and more steps may follow.`] : []),
       ...(acquired.length > 0

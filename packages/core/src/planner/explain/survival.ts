@@ -1,9 +1,9 @@
 import { byText } from "../../base/lists.ts"
 import { roundForDisplay, sum } from "../../base/numbers.ts"
-import { plural } from "../../base/words.ts"
 import type { Node } from "../../model/machine.ts"
 import type { FleetSpec } from "../../model/spec.ts"
 import type { PlannedSurvival, Survival } from "../../model/survival.ts"
+import { capacityWords } from "../../model/unit.ts"
 import { isWorking } from "../../state/view.ts"
 import type { Addition } from "../add/allocation.ts"
 import type { Draft } from "../assemble.ts"
@@ -69,11 +69,11 @@ const purchaseUsd = (planned: Draft): number =>
   sum(purchaseOf(planned), ({ offer, count }) => (offer.price ?? NaN) * count)
 
 /** Says by how much a fleet fails its `survive`, if it does. */
-export function unsurvived(survival: Survival | undefined): string[] {
+export function unsurvived(spec: FleetSpec, survival: Survival | undefined): string[] {
   if (!survival || survival.shortfall === 0) return []
   const { loss, worst, left, shortfall } = survival
   const cause = worst === undefined ? "it has" : `losing ${worst} would leave`
   return [
-    `The fleet does not survive the loss of a ${loss}: ${cause} ${plural(left, "unit")}, which is ${shortfall} under its total.`,
+    `The fleet does not survive the loss of a ${loss}: ${cause} ${capacityWords(spec, left)}, which is ${shortfall} under its total.`,
   ]
 }
