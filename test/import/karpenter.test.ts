@@ -244,16 +244,24 @@ describe("requirements", () => {
       { gpus: { min: 1, max: 1, model: "A10G" } },
     ],
     [[["gpu-count", "DoesNotExist"]], { gpus: { max: 0 } }],
+    [[["gpu-name", "In", "t4", "l4"]], { gpus: { min: 1, model: ["T4", "L4"] } }],
+    [[["gpu-manufacturer", "In", "nvidia"]], { gpus: { min: 1, maker: "nvidia" } }],
+    [[["generation", "Gt", "4"]], { generation: { min: 5 } }],
   ])("%j become %j", async (terms, machines) => {
     expect((await only(pool(terms))).spec.machines).toEqual({ arch: "x86_64", ...machines })
+  })
+
+  it("keep out of the zones that the pool rules out", async () => {
+    const { spec } = await only(pool([[ZONE, "NotIn", "us-east-1e"]]))
+    expect(spec.distribution).toEqual({ shape: "any", excludeZones: ["us-east-1e"] })
   })
 
   it.each<Term>([
     ["cpu", "In", "4", "16"],
     ["cpu", "NotIn", "2"],
     ["hypervisor", "In", "nitro"],
-    ["gpu-name", "In", "t4", "l4"],
-    [ZONE, "NotIn", "us-east-1e"],
+    ["gpu-manufacturer", "In", "nvidia", "habana"],
+    ["generation", "NotIn", "6"],
   ])("say that the spec allows more than %s %s", async (...term) => {
     expect((await only(pool([term]))).about("requirements[0]")).toMatch(/the spec (?:also )?allows/)
   })

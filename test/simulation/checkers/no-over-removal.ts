@@ -1,7 +1,7 @@
 import type { FleetSpec } from "@fleetkit/core"
 import type { SimulatedMachine } from "@fleetkit/testing"
-import { type Checker, heaviestOf, isOurs, jobOf, type Ledger, must, roleOf, unitsOf } from "../ledger.ts"
-import { targetOf } from "../specs.ts"
+import { type Checker, isOurs, jobOf, type Ledger, must, roleOf, unitsOf } from "../ledger.ts"
+import { targetOf, typesOf, weightOf } from "../specs.ts"
 
 // The longest from a listing's oldest news to the last request that it can cause: lag, sending window and request.
 export const BLIND_MS: number = (90 + 120 + 30) * 1000
@@ -28,7 +28,10 @@ export const noOverRemoval = (): Checker => ({
         spec.placement || Object.keys(spec.limits ?? {}).length > 0 || ledger.standing.some((each) => "plan" in each)
       const weight = isBounded ? unitsOf([machine], spec) : 0
       const isFull = ledger.seen.filter(isOurs).length + 1 >= (spec.limits?.maxNodes ?? Infinity)
-      return unitsOf(all, spec) + weight >= spec.capacity.total || (isFull && heaviestOf(spec) > weight)
+      const hasHeavier = ledger.region.catalog.machineTypes.some(
+        ({ name, vcpu }) => typesOf(spec).includes(name) && weightOf(spec, { type: name, vcpu }) > weight,
+      )
+      return unitsOf(all, spec) + weight >= spec.capacity.total || (isFull && hasHeavier)
     }
     must(
       specs.some((spec) => unitsOf(left, spec) >= targetOf(spec, role) || isTurn(spec)),

@@ -17,6 +17,10 @@ export const command: Command = defineCommand({
     ...HOOK_FLAGS,
     ...FLEET_FLAGS,
     ...REPLACE_FLAG,
+    timeout: {
+      value: "SECONDS",
+      help: "How long it may take; 300 by default, but no limit while it replaces in waves",
+    },
     wait: { help: "Wait until each machine is running with an address" },
   },
   async run({ flags, operands: [path = ""], terminal }) {

@@ -127,7 +127,7 @@ const Spot = Schema.Struct({
 const Limits = Schema.Struct({
   maxNodes: optional(Count, "The most machines."),
   maxHourlyUsd: optional(Amount, "The most USD an hour, at catalog prices. Refused where prices are unknown."),
-  maxRemovals: optional(Count, "The most machines that one apply may remove."),
+  maxRemovals: optional(Count, "The most machines that one apply, roll or pass of keep may remove."),
 })
 
 const Share = Schema.String.check(

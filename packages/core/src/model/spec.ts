@@ -173,7 +173,7 @@ export interface Limits {
   readonly maxNodes?: number | undefined
   /** The most USD an hour, at catalog prices. Refused where prices are unknown. */
   readonly maxHourlyUsd?: number | undefined
-  /** The most machines that one apply may remove. */
+  /** The most machines that one apply, roll or pass of `keep` may remove. */
   readonly maxRemovals?: number | undefined
 }
 

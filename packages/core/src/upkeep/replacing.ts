@@ -223,7 +223,7 @@ export class Replacing {
   }
 
   #replace(situation: Situation, draft: Draft, draftWith: Drafter, { drained }: Moment): Next | undefined {
-    const { state, progress, lessons } = this.#run
+    const { client, guard, state, progress, lessons } = this.#run
     const { watch } = this.#duty
     // Another writer may have seen a successor ready and ended its predecessor. Then only failing the check condemns it.
     const hasSpare = situation.predecessors.length + draft.unwanted.length > 0
@@ -241,7 +241,8 @@ export class Replacing {
     } = nextMove(situation, draft, draftWith, {
       drained,
       unsure: state.view.doubtful,
-      lagWindowMs: this.#run.client.lagWindowMs,
+      // Each call starts the wait anew, so short ones would never get past it.
+      doubtMs: guard.deadline - guard.startedAt > 2 * client.lagWindowMs ? client.lagWindowMs : 0,
       removals: mostRemovals(situation.resolved, this.#request.saved) - removalsSoFar(progress),
       hasStopped: this.#buysNoMore,
       isRejected: lessons.ruledOut.some(({ kind }) => kind === "rejected"),

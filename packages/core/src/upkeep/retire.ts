@@ -11,8 +11,8 @@ export interface Doubts {
   readonly unsure: ReadonlySet<string>
   /** Those that the drain hook has just let go. They are taken first. */
   readonly drained: ReadonlySet<string>
-  /** How long a listing can take to show a death. */
-  readonly lagWindowMs: number
+  /** How long a member of an EC2 Fleet that fails its check is left, so that a listing can show whether it died. */
+  readonly doubtMs: number
 }
 
 /**
@@ -23,7 +23,7 @@ export function retirable(
   situation: Situation,
   leaving: readonly InventoryItem[],
   ahead: number,
-  { unsure, drained, lagWindowMs }: Doubts,
+  { unsure, drained, doubtMs }: Doubts,
 ): InventoryItem[] {
   const { resolved, budget, duty, now, interrupted, mustStay } = situation
   const { watch } = duty
@@ -32,7 +32,7 @@ export function retirable(
     group !== undefined &&
     resolved.groups?.kind === "weighted" &&
     isOut(situation, id) &&
-    !watch.readiness.hasFailedFor(id, lagWindowMs)
+    !watch.readiness.hasFailedFor(id, doubtMs)
   const offered = leaving.filter((item) => !mustStay.has(idOf(item)) && !mayBeReplaced(item))
   if (offered.length === 0) return []
 

@@ -37,10 +37,17 @@ function gpusOf(constraints: Constraints): object | undefined {
     return undefined
   }
   const models = name.listed()
-  if (models?.length !== 1) name.drop(WIDER, ["In", "NotIn"])
-  for (const label of [maker, memory]) label.drop(WIDER)
+  if (!models) name.drop(WIDER, ["NotIn"])
+  const makers = maker.listed()?.join()
+  const soleMaker = makers === "nvidia" || makers === "amd" ? makers : undefined
+  for (const label of soleMaker ? [memory] : [maker, memory]) label.drop(WIDER)
   const { min, max } = rangeOf(count)
-  return { min: min || 1, max, model: models?.length === 1 ? gpuModel(models[0]!) : undefined }
+  return {
+    min: min || 1,
+    max,
+    model: models?.length === 1 ? gpuModel(models[0]!) : models?.map(gpuModel),
+    maker: soleMaker,
+  }
 }
 
 /** `named` holds the types or families that the pool lists, if it does. */
@@ -70,6 +77,8 @@ interface Patterns {
   readonly include: readonly string[]
   readonly exclude: readonly string[]
   readonly named: readonly string[] | undefined
+  /** Present where no list of series holds it. */
+  readonly generation?: ReturnType<typeof rangeOf> | undefined
 }
 
 /** The narrowest label that lists its values gives `include`, and the others thin it out or give `exclude`. */
@@ -102,14 +111,25 @@ function patternsOf(constraints: Constraints): Patterns {
     ...(sizes ? [] : size.excluded().map((each) => `*.${each}`)),
     ...(families ? [] : [...family.excluded().map((name) => `${name}.*`), ...otherSeries(category, generation)]),
   ]
-  return { include, exclude: distinct(exclude), named: families }
+  return {
+    include,
+    exclude: distinct(exclude),
+    named: families,
+    ...(!heads && { generation: generationsOf(generation) }),
+  }
+}
+
+/** A range would lose the likes of `u-6tb1`, which have no generation in a spec. So it serves only above the first. */
+function generationsOf(generation: Constraint): Patterns["generation"] {
+  if (!generation.allows("1")) return rangeOf(generation)
+  generation.drop(WIDER, ["In", "NotIn", "Lt", "Lte"])
+  return undefined
 }
 
 /** Patterns for the series that the pool's categories and generations rule out. */
 function otherSeries(category: Constraint, generation: Constraint): string[] {
   const categories = category.listed()
   if (!categories) {
-    generation.drop(WIDER, ["In", "NotIn", "Gt", "Lt", "Gte", "Lte", "DoesNotExist"])
     return category
       .excluded()
       .flatMap((letters) =>

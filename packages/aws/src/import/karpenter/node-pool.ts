@@ -2,6 +2,7 @@
 import { type DraftSpec, type FileContext, type Format, nameOf, PLACEHOLDER, printable } from "@fleetkit/core/internal"
 import { type Setting, shellWord, show } from "@fleetkit/core/internal"
 import { parseQuantity } from "@fleetkit/kernel"
+import { distinct } from "../overrides.ts"
 import { type Constraint, Constraints, WIDER } from "./constraints.ts"
 import { maxAgeOf, rolloutOf } from "./disruption.ts"
 import { machinesOf } from "./machines.ts"
@@ -46,7 +47,7 @@ function fromNodePool(pool: Setting, file: FileContext): DraftSpec {
     mode: "instant",
     capacity: { total: 0, ...size, default: markets.spot ? "spot" : undefined },
     machines,
-    distribution: { shape: "any", zones },
+    distribution: { shape: "any", ...zones },
     spot: { fallback: markets.spot && markets.onDemand ? "on-demand" : undefined },
     reservations,
     rollout: rolloutOf(spec.get("disruption"), size),
@@ -79,11 +80,12 @@ function marketsOf(constraint: Constraint, requirements: Setting): Markets {
   return { spot, onDemand, reserved }
 }
 
-function zonesOf(constraints: Constraints): string[] | undefined {
+function zonesOf(constraints: Constraints): { zones: string[] | undefined; excludeZones: string[] } {
   const labels = [constraints.take("topology.kubernetes.io/zone"), constraints.take("topology.k8s.aws/zone-id")]
   const listing = labels.find((label) => label.listed())
-  for (const label of labels) if (label !== listing) label.drop(WIDER, ["In", "NotIn"])
-  return listing?.listed()
+  const others = labels.filter((label) => label !== listing)
+  for (const label of others) label.drop(WIDER, ["In"])
+  return { zones: listing?.listed(), excludeZones: distinct(others.flatMap((label) => label.excluded())) }
 }
 
 /** A static pool's replicas, or else what the pool runs. Its limits are no target: they are often far above its use. */

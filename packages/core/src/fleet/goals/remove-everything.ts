@@ -1,7 +1,7 @@
 import { startEpoch } from "../../journal/edits.ts"
 import { ANY_KEY, type Recent } from "../../journal/record.ts"
 import { teardown } from "../../planner/teardown.ts"
-import { Phase } from "../../state/step.ts"
+import { type Action, Phase } from "../../state/step.ts"
 import { isLive } from "../../state/view.ts"
 import { ANOTHER_WRITER, type Goal } from "../run/goal.ts"
 import type { Run } from "../run/run.ts"
@@ -25,7 +25,10 @@ export function removeEverything({ client, state, progress, options }: Run): Goa
         new Set(progress.kept.keys()),
         options.drain !== undefined,
       )
-      if (wasJustRemade(state.changes, now))
+      // An acquire makes again what a destroy takes from under it. Unless the destroy gives way, neither ever ends.
+      const isRepeat = ({ phase, step }: Action): boolean =>
+        phase > Phase.shrink && progress.steps.some(({ summary }) => summary === step.summary)
+      if (hasJustMade(state.changes, now) && actions.some(isRepeat))
         return { actions: actions.filter(({ phase }) => phase === Phase.shrink), waiting: ANOTHER_WRITER }
       const isWhole =
         progress.kept.size === 0 && view.unreachable.size === 0 && record.exists && !view.machines.some(isLive)
@@ -34,11 +37,6 @@ export function removeEverything({ client, state, progress, options }: Run): Goa
   }
 }
 
-/** An acquire makes again what a destroy takes from under it. Unless the destroy gives way, neither ever ends. */
-function wasJustRemade(changes: readonly Recent[], now: number): boolean {
-  const deleted = new Set<string>()
-  return changes.some((change) => {
-    if (change.kind === "gone" && change.resource !== "group") deleted.add(change.resource)
-    return deleted.has(change.kind) && now - change.at < RIGHT_OF_WAY_MS
-  })
+function hasJustMade(changes: readonly Recent[], now: number): boolean {
+  return changes.some(({ kind, at }) => (kind === "template" || kind === "placement") && now - at < RIGHT_OF_WAY_MS)
 }

@@ -3,6 +3,7 @@ import { sum } from "../../base/numbers.ts"
 import { plural } from "../../base/words.ts"
 import type { Client } from "../../client/client.ts"
 import type { CloudEffect } from "../../runtime/cloud-effect.ts"
+import { Mark } from "../../state/marks.ts"
 import type { Step } from "../../state/step.ts"
 import type { FleetState } from "./fleet-state.ts"
 
@@ -98,9 +99,12 @@ export class PutOff {
         const { step, since, tries, isReviewed } = refused
         if (isReviewed) continue
         refused.isReviewed = true
-        const mayComeFree = this.#ending() > 0 && now - since < Math.min(TEMPLATE_WAIT_MS, (giveUpAt - since) / 2)
-        if (step.kind === "remove-template" && !waitsForTemplates && !mayComeFree && tries >= TEMPLATE_TRIES)
-          this.giveUp(step, `Template ${step.template.name} is still in use. A later apply will delete it.`)
+        if (step.kind === "remove-template" && !waitsForTemplates && tries >= TEMPLATE_TRIES) {
+          const { name } = step.template
+          const hasTime = now - since < Math.min(TEMPLATE_WAIT_MS, (giveUpAt - since) / 2)
+          if (!hasTime || !this.#isComingFree(name))
+            this.giveUp(step, `Template ${name} is still in use. A later apply will delete it.`)
+        }
         if (step.kind !== "remove-placement" || !client.driver.placement) continue
 
         // A group that was deleted just after it grew has members that were never listed. They would look like another's.
@@ -114,6 +118,12 @@ export class PutOff {
           )
       }
     })
+  }
+
+  #isComingFree(template: string): boolean {
+    return this.#state.view.machines.some(
+      ({ state, labels }) => state === "terminating" && labels[Mark.template] === template,
+    )
   }
 
   #ending(): number {

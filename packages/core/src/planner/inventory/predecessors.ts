@@ -25,8 +25,8 @@ export function namedAmong(
   const named = successions.flatMap(({ predecessors, successors, note }) => {
     const [old, drifted] = [itemsOf(predecessors), itemsOf(successors).filter(({ drift }) => drift)]
     const isOfThisSpec = note?.labels[Mark.revision] === recipe.labels[Mark.revision]
-    const isReversed = old.length > 0 && drifted.length > 0 && !isOfThisSpec && old.every(({ drift }) => !drift)
-    return isReversed ? drifted : old
+    const isReversed = drifted.length > 0 && !isOfThisSpec && old.some(({ drift }) => !drift)
+    return isReversed ? [...old.filter(({ drift }) => drift), ...drifted] : old
   })
   return [...new Set(named)]
 }
