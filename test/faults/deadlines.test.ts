@@ -166,3 +166,12 @@ it("is refused only a few times for each machine while a spread group empties", 
   expect(report.nodes.map(({ market }) => market)).toEqual(Array(7).fill("on-demand"))
   expect(callsOf("nodes.launch")).toBeLessThanOrEqual(1 + 7 * 5)
 })
+
+it.each(STYLES)("a destroy on a %s cloud does not give way to a template that its own caller made", async (style) => {
+  const { kit, sim, spec } = open(style)
+  for (let life = 0; life < 2; life++) {
+    await kit.apply(spec(1, { mode: "maintain" }))
+    await kit.destroy("work", { timeoutSeconds: 0 })
+    expect(sim.truth.leftovers()).toEqual([])
+  }
+})

@@ -354,3 +354,18 @@ describe.each(STYLES)("a roll of plain machines on a %s cloud", (style) => {
     expect(sim.calls).toEqual([])
   })
 })
+
+describe("a member of an EC2 Fleet that fails its check", () => {
+  it.each([
+    [600, (seconds: number) => seconds >= 100],
+    [60, (seconds: number) => seconds < 60],
+  ])("is left for a lag window only if the call has the time (%i s)", async (timeoutSeconds, isRight) => {
+    const { kit, clock, spec, start, live } = upkeepAccount("weighted", "maintain", { readLagSeconds: 90 })
+    const [ill, ...well] = await start(spec(4, "one"))
+    await clock.sleep(20 * MINUTE)
+    const from = clock.now()
+    await kit.apply(spec(3, "one"), { ready: ({ id }) => id !== ill, timeoutSeconds })
+    expect(idsOf(live())).toEqual(well)
+    expect((clock.now() - from) / 1000).toSatisfy(isRight)
+  })
+})

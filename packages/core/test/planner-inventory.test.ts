@@ -1,6 +1,7 @@
 import { expect, it } from "vitest"
 import { passedLimit, usageOf } from "../src/planner/inventory/limits.ts"
 import { Mark } from "../src/state/marks.ts"
+import { replacesMarks } from "../src/state/successions.ts"
 import { idsOf, machine, resolve, survey } from "./support/planner.ts"
 
 const acquired = { labels: { [Mark.key]: "job" } }
@@ -44,4 +45,13 @@ it("takes what a group was asked for and lacks as a gap, which counts toward the
   expect(passedLimit(resolved, undefined, usageOf(resolved, inventory.live, inventory.arriving))?.kind).toBe(
     "max-nodes",
   )
+})
+
+it("turns a succession round when the spec goes back, though it also names a successor", () => {
+  const machines = [
+    machine("a1"),
+    machine("a2", { type: "big", labels: { ...replacesMarks(["a1"], 1), [Mark.record]: "1" } }),
+    machine("a3", { type: "big", labels: { ...replacesMarks(["a2", "a1"], 1), [Mark.record]: "2" } }),
+  ]
+  expect(idsOf(survey({ capacity: { total: 1 } }, machines).inventory.predecessors)).toEqual(["a2"])
 })
