@@ -36,6 +36,7 @@ it.each([
   [27_886, "a destroy kept deleting the template that an acquire kept deriving"],
   [29_482, "a plan left room for a launch that was dated in the future"],
   [31_353, "a group that was stuck at a full spread group kept the fleet from changing market"],
+  [41_793, "a stuck gap was filled from a new pool before the machines that made room for it had gone"],
   [46_460, "a roll on Google Cloud left a template whose last machine was shutting down"],
   [48_400, "an interrupted successor took its predecessor's name with it"],
   [48_940, "a keeper lowered an EC2 Fleet's target for a dead member that had been replaced"],

@@ -146,10 +146,18 @@ export function reviewStuck(
     return stuckToWithdraw(own, missing(market), growing)
   })
   const kept = parts.flatMap((part) => part.kept)
-  const usage =
-    kept.length > 0 &&
-    withWorstCases(usageOf(resolved, staying, [...inventory.arriving, ...kept]), addPlan.capacityRequests)
+  // Growth comes before removals, and may give a stuck group the very pools that fill it.
+  const present = addPlan.additions.length > 0 ? inventory.live : staying
+  const expected = [...inventory.arriving, ...kept.map((gap) => afterUpdate(gap, addPlan))]
+  const usage = kept.length > 0 && withWorstCases(usageOf(resolved, present, expected), addPlan.capacityRequests)
   if (addPlan.displacesStuck || (usage && passedLimit(resolved, round.ceilingUsd, usage)))
     return { withdrawn: stuck, kept: [] }
   return { withdrawn: parts.flatMap((part) => part.withdrawn), kept }
+}
+
+function afterUpdate(gap: Gap, { actions }: AddPlan): Gap {
+  for (const { step } of actions)
+    if (step.kind === "update-group" && step.request.group.id === gap.group.id)
+      return { ...gap, group: { ...gap.group, pools: step.request.settings.pools } }
+  return gap
 }
