@@ -38,6 +38,7 @@ it.each([
   [31_353, "a group that was stuck at a full spread group kept the fleet from changing market"],
   [41_793, "a stuck gap was filled from a new pool before the machines that made room for it had gone"],
   [46_460, "a roll on Google Cloud left a template whose last machine was shutting down"],
+  [48_280, "an atomic rollback took the successor of an interrupted machine"],
   [48_400, "an interrupted successor took its predecessor's name with it"],
   [48_940, "a keeper lowered an EC2 Fleet's target for a dead member that had been replaced"],
 ])("passes seed %i, in which %s", async (seed) => expect((await playHistory(seed)).failure).toBeUndefined())

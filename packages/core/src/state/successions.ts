@@ -33,6 +33,8 @@ export function replacesMarks(ids: readonly string[], units: number): Labels {
   return Object.fromEntries([...marks].map(([key, part]) => [key, part.map(([, word]) => word).join("")]))
 }
 
+export const namesPredecessors = (labels: Labels): boolean => labels[FIRST_MARK] !== undefined
+
 function textOf(labels: Labels): string {
   let text = ""
   for (const key of KEYS) {
@@ -70,7 +72,7 @@ export function successionsIn(view: View, weigh: Weigh): Succession[] {
 }
 
 function noted(view: View): Succession[] {
-  const notes = view.templates.filter(({ labels }) => labels[FIRST_MARK] !== undefined)
+  const notes = view.templates.filter(({ labels }) => namesPredecessors(labels))
   return notes.map((note) => {
     const predecessors = read(note.labels).names.flatMap((name) => workingByName(view).get(name) ?? [])
     const named = new Set(predecessors)
@@ -88,7 +90,7 @@ function noted(view: View): Succession[] {
  * named twice belongs to the later launch.
  */
 function launched(view: View, weigh: Weigh): Succession[] {
-  const marked = view.machines.filter((machine) => machine.labels[FIRST_MARK] !== undefined && isWorking(machine))
+  const marked = view.machines.filter((machine) => namesPredecessors(machine.labels) && isWorking(machine))
   const numberOf = ([first]: Machine[]): number => Number(first?.labels[Mark.record])
   const launches = [...groupBy(marked, ({ labels }) => textOf(labels)).values()]
   const claimed = new Set<string>()

@@ -7,6 +7,7 @@ import type { Draft } from "../../planner/assemble.ts"
 import { removalSteps } from "../../planner/remove/steps.ts"
 import { Mark } from "../../state/marks.ts"
 import { Phase } from "../../state/step.ts"
+import { namesPredecessors } from "../../state/successions.ts"
 import type { Decision } from "../run/goal.ts"
 import type { Run } from "../run/run.ts"
 
@@ -24,8 +25,12 @@ export function atomicRollback(
   const isLost = shortfall > EPSILON || (isStopping && needs.length > 0)
   if (from === undefined || !isLost) return undefined
 
+  // A successor launched meanwhile holds a place that the fleet had before.
   const isTentative = ({ id, labels }: Machine): boolean =>
-    labels[Mark.epoch] === state.record.current.epoch && Number(labels[Mark.record]) >= from && !progress.kept.has(id)
+    labels[Mark.epoch] === state.record.current.epoch &&
+    Number(labels[Mark.record]) >= from &&
+    !progress.kept.has(id) &&
+    !namesPredecessors(labels)
   const machines = inventory.own.map(({ machine }) => machine).filter(isTentative)
   if (machines.length === 0) return undefined
 
